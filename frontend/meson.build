@@ -1,12 +1,10 @@
 subdir('syntax')
 subdir('c')
+subdir('std')
 
 standard_library = custom_target(
   'standard_library',
-  input: files(
-    'std/basics.gdl', 'std/c_math.gdl', 'std/elementwise.gdl', 'std/layers.gdl', 'std/networks.gdl', 'std/norms.gdl',
-    'std/optimizers.gdl', 'std/reductions.gdl', 'std/shapes.gdl', 'std/windows.gdl',
-  ),
+  input: standard_library_files,
   output: 'standard_library.c',
   command: [embed, '@OUTPUT@', 'standard_library', meson.project_source_root(), '@INPUT@'],
 )
