@@ -41,7 +41,8 @@ static void emit_structs(Emitter *e, const Model *model, const char *name)
     emit_open(e, "typedef struct");
     VEC_EACH (Dim, dim, model->dims)
         if (dim->run_time)
-            emit_field(e, inputs, "int64_t ", dim->name, arena_printf(arena, "from 1 to %" PRId64, dim->size->high));
+            emit_field(e, inputs, "int64_t ", dim->name,
+                       arena_printf(arena, "from %" PRId64 " to %" PRId64, dim->size->low, dim->size->high));
     VEC_EACH (Port, input, model->inputs)
         emit_tensor_field(e, inputs, input, "const ");
     if (!inputs.count)

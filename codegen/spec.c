@@ -73,7 +73,8 @@ static const char *emit_dims(Emitter *e, const Model *model)
     for (int fixed = 0; fixed < 2; fixed++)
         VEC_EACH (Dim, dim, model->dims)
             if (dim->run_time != fixed)
-                emit_line(&rows, "{%s, %" PRId64 "},", c_string(model->arena, dim->name), dim->size->high);
+                emit_line(&rows, "{%s, %" PRId64 ", %" PRId64 "},", c_string(model->arena, dim->name), dim->size->low,
+                          dim->size->high);
     return emit_table(e, "gradc_dim", "dims", &rows);
 }
 

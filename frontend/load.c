@@ -52,7 +52,7 @@ Model *load_model(Arena *arena, const FrontendOptions *options, Diagnostics *dia
         return NULL;
     VEC_PUSH(arena, loader->files, file);
     loader->sizes = sizes_new(arena);
-    loader->position = size_dim(loader->sizes, "position", 0, INT32_MAX);
+    loader->position = size_dim(loader->sizes, "position", 0, 1, INT32_MAX);
     if (setjmp(loader->escape))
         return NULL;
     return load(loader);

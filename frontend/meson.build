@@ -31,6 +31,7 @@ frontend_sources = files(
   'elaborate/optimizer.c',
   'elaborate/options.c',
   'elaborate/recur.c',
+  'elaborate/replacing.c',
   'elaborate/requirements.c',
   'elaborate/rules.c',
   'elaborate/scope.c',

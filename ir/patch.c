@@ -1,5 +1,6 @@
 #include "ir/patch.h"
 
+#include "ir/simplify.h"
 #include "ir/views.h"
 
 /* For each element of a view: whether the patch takes its position, and if so which of the patch's that is. */
@@ -102,6 +103,62 @@ Node *ir_patched_view(Builder *b, const Patch *patch, Node *old, const Size *map
 Node *ir_patched(Builder *b, const Patch *patch)
 {
     return ir_patched_view(b, patch, ir_use(b, patch->before), b->sizes->axes, NULL);
+}
+
+/* A tensor with one axis, laid along this one of `rank`. */
+static Node *laid_along(Builder *b, Node *x, int axis, int rank)
+{
+    Shape shape = {0};
+    while (shape.rank < rank)
+        shape = shape_insert(shape, 0, b->sizes->one);
+    return ir_view(b, x, shape_with(shape, axis, x->shape.axis[0]), b->sizes->axes + axis, NULL);
+}
+
+/* x at the patch's positions along one axis, among zeros. */
+static Node *spread(Builder *b, Node *x, const Positions *at, int axis, Size length)
+{
+    Size map[MAX_RANK];
+    identity_map(b->sizes, map);
+    map[axis] = at->index ? b->sizes->picked : size_add(at->start, size_times(map[axis], at->step));
+    Node *index = at->index ? laid_along(b, at->index, axis, x->shape.rank) : NULL;
+    return ir_embed(b, x, shape_with(x->shape, axis, length), map, index);
+}
+
+/* For each position along one axis, whether the patch takes it. */
+static Node *hits_along(Builder *b, const Patch *patch, int axis)
+{
+    const Shape shape = patch->before->shape;
+    const Positions *at = &patch->at[axis];
+    const Size count = patch->values->shape.axis[axis];
+    Node *position = positions_of(b, shape, b->sizes->axes[axis], NULL);
+    if (!at->index)
+        return match_slice(b, position, at, count).hit;
+    if (size_is(count, 1))
+        return match_index(b, position, at->index).hit;
+    Node *ones = laid_along(b, ir_const(b, TYPE_I64, at->index->shape, (Scalar){.i = 1}), axis, shape.rank);
+    return ir_cast(b, spread(b, ones, at, axis, shape.axis[axis]), TYPE_BOOL);
+}
+
+Node *ir_scattered(Builder *b, const Patch *patch, Node *last)
+{
+    const Shape shape = patch->before->shape;
+    Node *hit = ir_number(b, TYPE_BOOL, 1), *values = patch->values;
+    values = ir_cast(b, values, values->type == TYPE_BOOL ? TYPE_U8 : values->type);
+    for (int k = 0; k < shape.rank; k++) {
+        const Positions *at = &patch->at[k];
+        const Size count = values->shape.axis[k];
+        if (takes_all(patch, k))
+            continue;
+        hit = ir_binary(b, OP_AND, hit, hits_along(b, patch, k));
+        if (count->low > 0 && !(varying_axes(values) & AXIS(k))) {
+            values = ir_narrow(b, values, AXIS(k));
+            continue;
+        }
+        if (at->index && !size_is(count, 1))
+            values = ir_select(b, laid_along(b, last, k, shape.rank), values, ir_number(b, values->type, 0));
+        values = spread(b, values, at, k, shape.axis[k]);
+    }
+    return ir_select(b, hit, ir_cast(b, values, patch->before->type), patch->before);
 }
 
 Node *ir_patch_target(Builder *b, const Patch *patch)

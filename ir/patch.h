@@ -26,6 +26,11 @@ Patch copy_patch(Copier *c, const Patch *patch);
 Node *ir_patched_view(Builder *b, const Patch *patch, Node *old, const Size *map, Node *index);
 Node *ir_patched(Builder *b, const Patch *patch);
 
+/* The same tensor, for a patch of which all is read and that gradients pass through: the new values are scattered, so
+ * no index is searched. At most one index may have several elements, and `last` marks those that no later one equals.
+ */
+Node *ir_scattered(Builder *b, const Patch *patch, Node *last);
+
 /* The elements that the patch replaces, as a view of `before`. */
 Node *ir_patch_target(Builder *b, const Patch *patch);
 

@@ -95,9 +95,10 @@ Sizes *sizes_new(Arena *arena)
     return sizes;
 }
 
-Size size_dim(Sizes *sizes, const char *name, int number, int64_t bound)
+Size size_dim(Sizes *sizes, const char *name, int number, int64_t least, int64_t bound)
 {
-    return new_symbol(sizes, (Symbol){.kind = SYMBOL_DIM, .name = name, .number = number, .bound = bound});
+    return new_symbol(sizes,
+                      (Symbol){.kind = SYMBOL_DIM, .name = name, .number = number, .least = least, .bound = bound});
 }
 
 Size size_index(const char *name, Size count)

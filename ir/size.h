@@ -16,7 +16,7 @@ typedef const struct Polynomial *Size;
 typedef VEC(Size) SizeList;
 
 typedef enum {
-    SYMBOL_DIM,    /* given at each call, from 1 to `bound` */
+    SYMBOL_DIM,    /* given at each call, from `least` to `bound` */
     SYMBOL_INDEX,  /* from 0 to a - 1: a loop's index, or a position that a kernel loads */
     SYMBOL_AXIS,   /* in a view's map, the position along axis `number` */
     SYMBOL_PICKED, /* in a view's map, the index operand's element */
@@ -32,7 +32,7 @@ typedef struct Symbol {
     int id; /* a symbol is newer than all that it is made of */
     const char *name;
     int number; /* a dim's position among the run-time sizes, or an axis */
-    int64_t bound;
+    int64_t least, bound;
     Size a, b;
     Size size; /* the polynomial that is just this symbol */
 } Symbol;
@@ -66,7 +66,7 @@ struct Polynomial {
 Sizes *sizes_new(Arena *arena);
 
 Size size_of(Sizes *sizes, int64_t value);
-Size size_dim(Sizes *sizes, const char *name, int number, int64_t bound);
+Size size_dim(Sizes *sizes, const char *name, int number, int64_t least, int64_t bound);
 Size size_index(const char *name, Size count); /* a new symbol */
 Size size_shared_index(int level, Size count); /* the same one for the same level and count */
 

@@ -47,7 +47,7 @@ static Range symbol_range(const Symbol *symbol)
 {
     Size a = symbol->a, b = symbol->b;
     switch (symbol->kind) {
-    case SYMBOL_DIM: return (Range){1, symbol->bound};
+    case SYMBOL_DIM: return (Range){symbol->least, symbol->bound};
     case SYMBOL_SNAPSHOT_SLOT: return (Range){0, symbol->number - 1};
     case SYMBOL_SNAPSHOT_TURN:
     case SYMBOL_INDEX: return (Range){0, gradc_max(a->high, 1) - 1};

@@ -11,9 +11,10 @@ static gradc_status gradc_check_arguments(gradc_model *model, int run, const int
     if (!sizes && spec->size_count > 0)
         return gradc_fail(model, GRADC_NULL_INPUT, "the inputs are NULL");
     for (int d = 0; d < spec->size_count; d++)
-        if (sizes[d] < 1 || sizes[d] > spec->dims[d].bound)
-            return gradc_fail(model, GRADC_BAD_SIZE, "size '%s' is %lld, but must be from 1 to %lld",
-                              spec->dims[d].name, (long long)sizes[d], (long long)spec->dims[d].bound);
+        if (sizes[d] < spec->dims[d].least || sizes[d] > spec->dims[d].bound)
+            return gradc_fail(model, GRADC_BAD_SIZE, "size '%s' is %lld, but must be from %lld to %lld",
+                              spec->dims[d].name, (long long)sizes[d], (long long)spec->dims[d].least,
+                              (long long)spec->dims[d].bound);
     const char *refusal = spec->refuse_sizes ? spec->refuse_sizes(spec->runs[run].training, sizes) : NULL;
     if (refusal)
         return gradc_fail(model, GRADC_BAD_SIZE, "%s", refusal);

@@ -71,7 +71,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    int64_t bound; /* for a fixed dim, its value */
+    int64_t least, bound; /* for a fixed dim, both are its value */
 } gradc_dim;
 
 /* An input or an output. */

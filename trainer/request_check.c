@@ -99,7 +99,8 @@ static bool gradc_check_dims(const gradc_request *request, const gradc_spec *spe
         uint64_t size;
         if (d < 0 || d >= spec->size_count)
             return GRADC_COMPLAIN("the model has no run-time size named '%s'", pair->name);
-        if (!gradc_parse_count("--size", pair->value, 1, (uint64_t)spec->dims[d].bound, &size))
+        if (!gradc_parse_count("--size", pair->value, (uint64_t)spec->dims[d].least, (uint64_t)spec->dims[d].bound,
+                               &size))
             return false;
     }
     const char *name = gradc_batch_dim_name(request);
@@ -112,6 +113,9 @@ static bool gradc_check_dims(const gradc_request *request, const gradc_spec *spe
     if (size > bound || (fixed && size && size != bound))
         return GRADC_COMPLAIN("--batch-size is %lld, but the model has dim %s %s %lld: compile it with -D %s=%lld",
                               size, name, fixed ? "=" : "<=", bound, name, size);
+    if (size && size < spec->dims[d].least)
+        return GRADC_COMPLAIN("--batch-size is %lld, but the model's %s must be at least %lld", size, name,
+                              (long long)spec->dims[d].least);
     return true;
 }
 

@@ -45,7 +45,7 @@ static int64_t gradc_extent_at(gradc_inference *in, int input, int axis, int d, 
 /* The least value of size `d` at which an axis such as "2 * T + 1" reaches `extent`, or else its bound. */
 static int64_t gradc_solve_axis(gradc_inference *in, int input, int axis, int d, int64_t extent)
 {
-    int64_t low = 1, high = in->data->spec->dims[d].bound;
+    int64_t low = in->data->spec->dims[d].least, high = in->data->spec->dims[d].bound;
     bool rises = gradc_extent_at(in, input, axis, d, low) <= gradc_extent_at(in, input, axis, d, high);
     while (low < high) {
         int64_t middle = low + (high - low) / 2, found = gradc_extent_at(in, input, axis, d, middle);
@@ -79,12 +79,12 @@ static bool gradc_infer_size(gradc_inference *in, int d)
         }
     }
     const gradc_dim *dim = &data->spec->dims[d];
-    if (settled && (size < 1 || size > dim->bound)) {
+    if (settled && (size < dim->least || size > dim->bound)) {
         const gradc_array *array = &in->origin[d]->array;
-        gradc_report_error("'%s' has shape %s, which makes %s %lld for input '%s', but it must be from 1 to %lld",
+        gradc_report_error("'%s' has shape %s, which makes %s %lld for input '%s', but it must be from %lld to %lld",
                            array->source, gradc_phrase_numbers(array->rank, array->shape).text, dim->name,
-                           (long long)size, in->origin[d]->port->name, (long long)dim->bound);
-        if (size > 0)
+                           (long long)size, in->origin[d]->port->name, (long long)dim->least, (long long)dim->bound);
+        if (size > dim->bound)
             gradc_report_note("raise the bound with -D %s=%lld, or cut batches along it with --batch-dim %s", dim->name,
                               (long long)size, dim->name);
         return false;

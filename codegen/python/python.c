@@ -201,12 +201,13 @@ static Strings stored_forms(const Module *m)
 static void emit_tables(Module *m, const CodeOptions *options, const char *stamp)
 {
     const Model *model = m->build->model;
-    Strings dims = {0}, bounds = {0}, gradients = {0};
+    Strings dims = {0}, ranges = {0}, gradients = {0};
     VEC_EACH (Dim, dim, model->dims) {
         VEC_PUSH(m->arena, dims, arena_printf(m->arena, "\"%s\": %" PRId64, dim->name, dim->size->high));
         if (dim->run_time)
-            VEC_PUSH(m->arena, bounds,
-                     arena_printf(m->arena, "%s: %" PRId64, axis_text(m, dim->size), dim->size->high));
+            VEC_PUSH(m->arena, ranges,
+                     arena_printf(m->arena, "%s: range(%" PRId64 ", %" PRId64 ")", axis_text(m, dim->size),
+                                  dim->size->low, dim->size->high + 1));
     }
     for (int k = 0; k < model->inputs.count; k++)
         if (model->inputs.items[k].grad && model->has_loss)
@@ -219,7 +220,7 @@ static void emit_tables(Module *m, const CodeOptions *options, const char *stamp
     emit_line(&m->e, "\n_SPEC = _Spec(");
     m->e.depth++;
     emit_library(m, options, stamp);
-    emit_items(m, "bounds={", bounds, "},");
+    emit_items(m, "ranges={", ranges, "},");
     emit_ports(m, "inputs", (Ports){model->inputs.items, model->inputs.count, 0},
                model->inputs.count ? m->arguments.items + m->sizes : NULL);
     emit_ports(m, "outputs", m->outputs, m->fields.items);

@@ -456,22 +456,22 @@ class _Port:
         raise InputError(f"input {self.name!r} is {self.text}, but has the shape {shape}: {reason}")
 
 
-def _solutions(axis: _Axis, name: str, bound: int, known: _Sizes, length: int) -> range:
+def _solutions(axis: _Axis, name: str, allowed: range, known: _Sizes, length: int) -> range:
     """The values of one size that give the axis this length, if it only rises or only falls with that size."""
 
     def at(size: int) -> int:
         return axis.at({**known, name: size})
 
     def first_reaching(target: int) -> int:
-        low, high = 1, bound + 1
+        low, high = allowed.start, allowed.stop
         while low < high:
             middle = (low + high) // 2
             low, high = (middle + 1, high) if sign * at(middle) < target else (low, middle)
         return low
 
     if axis.text == name:
-        return range(max(length, 1), min(length, bound) + 1)
-    sign = 1 if at(1) <= at(bound) else -1
+        return range(max(length, allowed.start), min(length + 1, allowed.stop))
+    sign = 1 if at(allowed[0]) <= at(allowed[-1]) else -1
     return range(first_reaching(sign * length), first_reaching(sign * length + 1))
 
 
@@ -491,7 +491,7 @@ class _Spec(NamedTuple):
     """All that the wrapper knows of the model, with names as Python spells them."""
 
     library: _Library
-    bounds: _Sizes
+    ranges: dict[str, range]  # of each run-time size
     inputs: list[_Port]
     outputs: list[_Port]  # then the loss, and then the inputs' gradients
     runs: dict[str, _Run]  # "forward", that with its "loss", "grad", and each step
@@ -524,8 +524,8 @@ class _Spec(NamedTuple):
             if len(shape) != len(port.axes):
                 port.refuse(shape, f"its rank should be {len(port.axes)}")
         known = {
-            name: _integer(f"size {name!r}", arguments[name], 1, bound)
-            for name, bound in self.bounds.items()
+            name: _integer(f"size {name!r}", arguments[name], allowed[0], allowed[-1])
+            for name, allowed in self.ranges.items()
             if arguments.get(name) is not None
         }
         while self.infer_a_size(shapes, known):
@@ -537,24 +537,25 @@ class _Spec(NamedTuple):
                 if shape[k] != axis.at(known):
                     cause = "".join(f", as {name} is {known[name]}" for name in axis.sizes)
                     port.refuse(shape, f"its axis {k} should be {axis.at(known)}{cause}")
-        return {**self.bounds, **known}
+        return {name: known.get(name, allowed[-1]) for name, allowed in self.ranges.items()}
 
     def infer_a_size(self, shapes: Mapping[_Port, tuple[int, ...]], known: _Sizes) -> bool:
         """An axis that is the size itself comes first. Others, such as T // 2 and (T + 1) // 2, each narrow it."""
-        left = {name: range(1, bound + 1) for name, bound in self.bounds.items() if name not in known}
+        left = {name: allowed for name, allowed in self.ranges.items() if name not in known}
         axes = [(port, axis, length) for port, shape in shapes.items() for axis, length in zip(port.axes, shape)]
         for port, axis, length in sorted(axes, key=lambda row: row[1].text not in left) if left else ():
             unknown = [name for name in axis.sizes if name in left]
             if len(unknown) != 1:
                 continue
-            name, bound = unknown[0], self.bounds[unknown[0]]
-            found = _solutions(axis, name, bound, known, length)
+            name, allowed = unknown[0], self.ranges[unknown[0]]
+            found = _solutions(axis, name, allowed, known, length)
             left[name] = range(max(found.start, left[name].start), min(found.stop, left[name].stop))
             if len(left[name]) == 1:
                 known[name] = left[name][0]
                 return True
             if not left[name]:
-                port.refuse(shapes[port], f"{axis.text} cannot be {length}, as {name} must be from 1 to {bound}")
+                limits = f"from {allowed[0]} to {allowed[-1]}"
+                port.refuse(shapes[port], f"{axis.text} cannot be {length}, as {name} must be {limits}")
         return False
 
 
@@ -832,7 +833,7 @@ class _Model(Generic[_Result]):
             return np.array([*addresses, 0], np.uintp).tobytes()
 
         # NAME_inputs is the sizes and then the pointers, with no padding.
-        numbers = np.array([sizes[name] for name in self._spec.bounds], np.int64).tobytes()
+        numbers = np.array([sizes[name] for name in self._spec.ranges], np.int64).tobytes()
         structs = [numbers + pointers(self._spec.inputs, inputs), pointers(self._spec.outputs, outputs)]
         self._invoke(entry, *(ctypes.create_string_buffer(struct) for struct in structs))
 
@@ -848,7 +849,7 @@ class _Objective:
             raise InputError(f"{name!r} is the objective's own argument: leave it out here")
         self.inputs = {key: array.copy() for key, array in spec.arrays(arguments).items()}
         spec.require("grad", {**self.inputs, self.port.name: None} if self.port else self.inputs)
-        self.given = {key: arguments[key] for key in spec.bounds}
+        self.given = {key: arguments[key] for key in spec.ranges}
         self.sizes = spec.sizes(self.given, self.inputs)
         self.dtype = self.port.dtype if self.port else model.tensors[name].dtype
         self.shape = self.port.shape(self.sizes) if self.port else model.tensors[name].shape

@@ -28,8 +28,9 @@ static bool take_size(Reading *r, const char *pair)
         char *end;
         int64_t size = strtoll(strchr(pair, '=') + 1, &end, 10);
         VEC_PUSH(r->model->arena, r->known, (KnownAxis){dim->size, size});
-        if (*end || size < 1 || size > dim->size->high)
-            report_error(r->diagnostics, NULL, "--size %s: it must be from 1 to %" PRId64, pair, dim->size->high);
+        if (*end || size < dim->size->low || size > dim->size->high)
+            report_error(r->diagnostics, NULL, "--size %s: it must be from %" PRId64 " to %" PRId64, pair,
+                         dim->size->low, dim->size->high);
         return !r->diagnostics->errors;
     }
     report_error(r->diagnostics, NULL, "--size %s: the model has no run-time size of that name", pair);

@@ -31,7 +31,7 @@ static void solve_axis(Arena *arena, const KnownAxis *known, int64_t *dims)
     if (!unknown)
         return;
     int64_t *size = &dims[unknown->number], last = gradc_min(unknown->bound, LARGEST_SOLVED);
-    for (*size = 1; *size < last && size_at_dims(known->axis, dims) != known->length;)
+    for (*size = unknown->least; *size < last && size_at_dims(known->axis, dims) != known->length;)
         ++*size;
 }
 
@@ -41,7 +41,7 @@ static int64_t *solve_axes(const Model *model, KnownAxes known)
     VEC_EACH (KnownAxis, row, known) {
         const Symbol *symbol = size_symbol(row->axis);
         if (symbol && symbol->kind == SYMBOL_DIM)
-            dims[symbol->number] = gradc_max(1, gradc_min(row->length, symbol->bound));
+            dims[symbol->number] = gradc_max(symbol->least, gradc_min(row->length, symbol->bound));
     }
     for (int round = 0; round < model->dims.count; round++)
         VEC_EACH (KnownAxis, row, known)
@@ -83,9 +83,10 @@ static void guess_sizes(const Model *model, const int64_t *fixed, int try, int64
         if (!dim->run_time)
             continue;
         int d = size_symbol(dim->size)->number;
-        int64_t bound = dim->size->high, range = 1 + try / TRIES_A_SIZE;
+        int64_t least = dim->size->low, bound = dim->size->high, range = 1 + try / TRIES_A_SIZE;
         int64_t size = SMALLEST + d + (int64_t)(gradc_scatter_bits(gradc_scatter_bits(try) + d) % (uint64_t)range);
         dims[d] = fixed[d] ? fixed[d] : try == TRIES || (!try && size > bound) ? bound : (size - 1) % bound + 1;
+        dims[d] = gradc_max(dims[d], least);
     }
 }
 

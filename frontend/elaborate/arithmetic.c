@@ -90,8 +90,9 @@ static _Noreturn void fail_to_broadcast(Elaborator *e, const Value *in, int coun
     for (int i = 0; i < count; i++)
         if (in[i].kind == VALUE_TENSOR && in[i].node->shape.rank)
             VEC_PUSH(e->arena, shown, TEXT(in[i]));
-    const char *first =
-        shown.count == 2 ? shown.items[0] : arena_printf(e->arena, "%s, %s", shown.items[0], shown.items[1]);
+    const char *first = shown.items[0];
+    for (int i = 1; i < shown.count - 1; i++)
+        first = arena_printf(e->arena, "%s, %s", first, shown.items[i]);
     fail(e, "%s and %s do not broadcast: counting from the last axis, %s meets %s", first, VEC_LAST(shown),
          SIZE_TEXT(a), SIZE_TEXT(b));
 }

@@ -24,7 +24,8 @@ static int parts_left(Size size, int left)
 
 static void check_size(Elaborator *e, Size size)
 {
-    bool unbounded = !size_is_fixed(size) && !size->axes && (size->low == INT64_MIN || size->high == INT64_MAX);
+    bool positional = size->axes || size_mentions(size, e->b.sizes->picked);
+    bool unbounded = !size_is_fixed(size) && !positional && (size->low == INT64_MIN || size->high == INT64_MAX);
     if (e->b.sizes->overflowed || unbounded)
         fail(e, "a size here does not fit in 64 bits, or has too many terms");
     if (parts_left(size, MOST_SIZE_PARTS) < 0)

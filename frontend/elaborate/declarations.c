@@ -29,14 +29,31 @@ static bool is_importable(const Syntax *syntax)
 }
 
 /* Both elaborations use the same symbols. */
-static Size run_time_dim(Elaborator *e, Name name, int64_t bound)
+static Size run_time_dim(Elaborator *e, Name name, int64_t least, int64_t bound)
 {
     int number = e->run_time_dims.count;
     Size known = e->first && number < e->first->run_time_dims.count ? e->first->run_time_dims.items[number] : NULL;
-    bool same = known && size_symbol(known)->name == name && known->high == bound;
-    Size size = same ? known : size_dim(e->b.sizes, name, number, bound);
+    bool same = known && size_symbol(known)->name == name && known->low == least && known->high == bound;
+    Size size = same ? known : size_dim(e->b.sizes, name, number, least, bound);
     VEC_PUSH(e->arena, e->run_time_dims, size);
+    if (least > 1) { /* for those who try sizes against the requirements, as for a last short batch */
+        const char *message = arena_printf(e->arena, "the size '%s' must be at least %" PRId64, name, least);
+        VEC_PUSH(e->arena, e->trace.requirements, (Requirement){size_plus(size, -least), false, message, e->b.origin});
+    }
     return size;
+}
+
+static int64_t lower_bound(Elaborator *e, const Syntax *syntax, Scope *scope, int64_t bound)
+{
+    if (!syntax->subject)
+        return 1;
+    Value value = evaluate(e, syntax->subject, scope);
+    const char *what = arena_printf(e->arena, "the lower bound of '%s'", syntax->name);
+    locate(e, syntax->subject);
+    int64_t least = expect_integer(e, value, what);
+    if (least < 1 || least > bound)
+        fail(e, "%s must lie between 1 and its upper bound, %" PRId64 ", not %" PRId64, what, bound, least);
+    return least;
 }
 
 static void declare_dim(Elaborator *e, const Syntax *syntax, Scope *scope)
@@ -51,7 +68,7 @@ static void declare_dim(Elaborator *e, const Syntax *syntax, Scope *scope)
         int64_t bound = expect_integer(e, value, what);
         if (bound < 1 || bound > MOST_TENSOR_BYTES)
             fail(e, "%s must lie between 1 and %" PRId64 ", not %" PRId64, what, MOST_TENSOR_BYTES, bound);
-        size = run_time_dim(e, syntax->name, bound);
+        size = run_time_dim(e, syntax->name, lower_bound(e, syntax, scope, bound), bound);
     }
     REQUIRE_LE(e, e->b.sizes->zero, size, "%s is %s, and must not be negative", what, TEXT(value));
     e->b.origin = origin;

@@ -206,13 +206,6 @@ Node *swap_last_axes(Elaborator *e, Node *x);
 /* indexing.c */
 Value evaluate_index(Elaborator *e, const Syntax *syntax, Scope *scope);
 
-/* The elements that an index picks. `shape` is what reading them gives, and `counts` has the tensor's own axes. */
-typedef struct {
-    Positions at[MODEL_RANK];
-    Shape shape, counts;
-} Selection;
-Selection select_elements(Elaborator *e, const Node *x, const Syntax *index, Scope *scope);
-
 /* names.c */
 Value look_up(Elaborator *e, const Syntax *name, const Scope *scope);
 Value look_up_member(Elaborator *e, const Scope *layer, Name name);

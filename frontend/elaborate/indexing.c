@@ -1,5 +1,5 @@
 /* Indexing of lists and tensors. */
-#include "frontend/elaborate/elaborator.h"
+#include "frontend/elaborate/indexing.h"
 
 typedef struct {
     const Syntax *syntax;
@@ -10,6 +10,15 @@ typedef struct {
     Size start, count;
     int64_t step;
 } Slice;
+
+/* What an index does to one axis. */
+typedef struct {
+    enum { PICK_NEW_AXIS, PICK_SLICE, PICK_POSITION, PICK_SCALAR, PICK_ARRAY } kind;
+    Slice slice; /* a position is a slice of one */
+    Node *index;
+} Pick;
+
+typedef VEC(Pick) Picks;
 
 static bool is_slice(const Entry *entry)
 {
@@ -87,12 +96,8 @@ static Value slice_list(Elaborator *e, const List *list, const Value *parts)
     return part;
 }
 
-static Value index_list(Elaborator *e, const List *list, const Entry *entries, int count)
+static int item_position(Elaborator *e, const List *list, const Entry *entries)
 {
-    if (count != 1 || is_ellipsis(entries))
-        fail(e, "a list takes one integer or one slice");
-    if (is_slice(entries))
-        return slice_list(e, list, entries->value.list->items);
     if (entries->value.kind == VALUE_TENSOR)
         fail(e,
              "a list's index must be known at compile time, but this is the tensor %s; loop over range(n) rather than "
@@ -101,7 +106,16 @@ static Value index_list(Elaborator *e, const List *list, const Entry *entries, i
     int64_t at = expect_integer(e, entries->value, "a list's index");
     if (at < -list->count || at >= list->count)
         fail(e, "index %" PRId64 " is out of range for a list of %d %s", at, PLURAL(list->count, "item", "items"));
-    return list->items[at < 0 ? at + list->count : at];
+    return (int)(at < 0 ? at + list->count : at);
+}
+
+static Value index_list(Elaborator *e, const List *list, const Entry *entries, int count)
+{
+    if (count != 1 || is_ellipsis(entries))
+        fail(e, "a list takes one integer or one slice");
+    if (is_slice(entries))
+        return slice_list(e, list, entries->value.list->items);
+    return list->items[item_position(e, list, entries)];
 }
 
 static Size position_on(Elaborator *e, Size length, Value value)
@@ -110,12 +124,6 @@ static Size position_on(Elaborator *e, Size length, Value value)
     REQUIRE_LE(e, e->b.sizes->zero, at, "the index %s must lie on its axis of %s", TEXT(value), SIZE_TEXT(length));
     REQUIRE_LE(e, at, size_plus(length, -1), "the index %s must lie on its axis of %s", TEXT(value), SIZE_TEXT(length));
     return at;
-}
-
-static Node *select_position(Elaborator *e, Node *x, int axis, Value value)
-{
-    Size at = position_on(e, x->shape.axis[axis], value);
-    return ir_squeeze(&e->b, ir_slice(&e->b, x, axis, at, e->b.sizes->one, 1), AXIS(axis));
 }
 
 static bool is_computed(Value value)
@@ -147,48 +155,158 @@ static bool adds_axis(const Entry *entry)
 /* Returns how many axes no entry indexes. */
 static int check_entries(Elaborator *e, const Node *x, const Entry *entries, int count)
 {
-    int indexed = 0, given = 0, ellipses = 0, arrays = 0;
+    int indexed = 0, given = 0, ellipses = 0, array_rank = 0;
     for (const Entry *entry = entries; entry < entries + count; entry++) {
+        const int axes = is_ellipsis(entry) ? 0 : axes_given(e, entry);
         ellipses += is_ellipsis(entry);
         indexed += entry->value.kind != VALUE_NONE;
-        given += is_ellipsis(entry) ? 0 : axes_given(e, entry);
-        arrays += entry->value.kind == VALUE_TENSOR && entry->value.node->shape.rank;
+        if (entry->value.kind != VALUE_TENSOR)
+            given += axes;
+        else if (axes > array_rank)
+            array_rank = axes;
     }
     if (indexed > x->shape.rank)
         fail(e, "%s has %d %s, but this indexes %d", NODE_TEXT(x), PLURAL(x->shape.rank, "axis", "axes"), indexed);
     if (ellipses > 1)
         fail(e, "an index can hold only one '...'");
-    if (arrays > 1)
-        fail(e, "only one index can be a tensor with axes; for more, use gather");
-    check_rank(e, x->shape.rank - indexed + given);
+    check_rank(e, x->shape.rank - indexed + given + array_rank);
     return x->shape.rank - indexed;
+}
+
+/* `entry` is NULL for all of the axis. */
+static Pick pick_on(Elaborator *e, Size length, const Entry *entry)
+{
+    const Slice all = {e->b.sizes->zero, length, 1};
+    if (!entry || is_slice(entry))
+        return (Pick){PICK_SLICE, entry ? slice_of(e, entry->value.list->items, length) : all, NULL};
+    if (!is_computed(entry->value))
+        return (Pick){PICK_POSITION, {position_on(e, length, entry->value), e->b.sizes->one, 1}, NULL};
+    return (Pick){entry->value.node->shape.rank ? PICK_ARRAY : PICK_SCALAR, all, tensor_of(e, entry->value)};
+}
+
+/* One for each axis of x, in order, with the new axes among them. */
+static Picks picks_of(Elaborator *e, const Node *x, const Entry *entries, int count)
+{
+    const int spare = check_entries(e, x, entries, count);
+    const Size *length = x->shape.axis;
+    Picks picks = {0};
+    for (const Entry *entry = entries; entry < entries + count; entry++) {
+        for (int k = 0; k < (is_ellipsis(entry) ? spare : 1); k++) {
+            const Pick pick = adds_axis(entry) ? (Pick){.kind = PICK_NEW_AXIS}
+                                               : pick_on(e, *length++, is_ellipsis(entry) ? NULL : entry);
+            VEC_PUSH(e->arena, picks, pick);
+        }
+    }
+    while (length < x->shape.axis + x->shape.rank) {
+        const Pick pick = pick_on(e, *length++, NULL);
+        VEC_PUSH(e->arena, picks, pick);
+    }
+    return picks;
+}
+
+static void add_axis(Shape *shape, Size size)
+{
+    shape->axis[shape->rank++] = size;
+}
+
+/* The arrays as one, whose elements number the positions of their axes in row-major order. */
+static Pick joint_pick(Elaborator *e, Picks picks)
+{
+    Value arrays[MODEL_RANK];
+    Node *indices[MODEL_RANK];
+    int count = 0;
+    VEC_EACH (Pick, pick, picks) {
+        if (pick->kind == PICK_ARRAY) {
+            arrays[count] = (Value){VALUE_TENSOR, .node = pick->index};
+            indices[count++] = ir_check(&e->b, pick->index, pick->slice.count);
+        }
+    }
+    broadcast_together(e, arrays, indices, count);
+    Pick joint = {PICK_ARRAY, {e->b.sizes->zero, e->b.sizes->one, 1}, ir_number(&e->b, TYPE_I64, 0)};
+    count = 0;
+    VEC_EACH (Pick, pick, picks) {
+        if (pick->kind == PICK_ARRAY) {
+            Node *before = ir_binary(&e->b, OP_MUL, joint.index, ir_size(&e->b, pick->slice.count));
+            joint.index = ir_binary(&e->b, OP_ADD, before, indices[count++]);
+            joint.slice.count = size_mul(joint.slice.count, pick->slice.count);
+        }
+    }
+    return joint;
+}
+
+/* Before which pick the arrays' axes go: in their own place, or first if another axis lies between them. -1 unless
+ * there are several. */
+static int joint_place(Picks picks)
+{
+    int first = -1, place = -1;
+    bool gap = false;
+    for (int i = 0; i < picks.count; i++) {
+        if (picks.items[i].kind != PICK_ARRAY)
+            gap |= first >= 0 && picks.items[i].kind <= PICK_SLICE;
+        else if (first < 0)
+            first = i;
+        else
+            place = gap ? 0 : first;
+    }
+    return place;
+}
+
+/* Leaves at most one array among the picks. */
+static Merging merge_arrays(Elaborator *e, Shape shape, Picks *picks)
+{
+    const int place = joint_place(*picks);
+    if (place < 0)
+        return (Merging){0};
+    Merging merging = {.happened = true};
+    Picks left = {0};
+    for (int i = 0, axis = 0, placed = 0; i < picks->count; axis += picks->items[i++].kind != PICK_NEW_AXIS) {
+        if (i == place) {
+            const Pick joint = joint_pick(e, *picks);
+            VEC_PUSH(e->arena, left, joint);
+            add_axis(&merging.merged, joint.slice.count);
+            for (int j = i, k = axis; j < picks->count; k += picks->items[j++].kind != PICK_NEW_AXIS)
+                if (picks->items[j].kind == PICK_ARRAY)
+                    merging.order[placed++] = k;
+        }
+        if (picks->items[i].kind != PICK_ARRAY)
+            VEC_PUSH(e->arena, left, picks->items[i]);
+        if (picks->items[i].kind != PICK_ARRAY && picks->items[i].kind != PICK_NEW_AXIS)
+            add_axis(&merging.merged, shape.axis[merging.order[placed++] = axis]);
+    }
+    for (int k = 0; k < shape.rank; k++)
+        add_axis(&merging.apart, shape.axis[merging.order[k]]);
+    *picks = left;
+    return merging;
+}
+
+Node *merge_axes(Elaborator *e, const Merging *merging, Node *x)
+{
+    return merging->happened ? ir_reshape(&e->b, ir_permute(&e->b, x, merging->order), merging->merged) : x;
 }
 
 /* Axes are removed in a first round and added in a second, so that the rank stays within its limit throughout. */
 static Node *index_tensor(Elaborator *e, Node *x, const Entry *entries, int count)
 {
-    int spare = check_entries(e, x, entries, count), axis = 0;
-    for (const Entry *entry = entries; entry < entries + count; entry++) {
-        if (is_ellipsis(entry)) {
-            axis += spare;
-        } else if (is_slice(entry)) {
-            Slice slice = slice_of(e, entry->value.list->items, x->shape.axis[axis]);
-            x = ir_slice(&e->b, x, axis++, slice.start, slice.count, slice.step);
-        } else if (axes_given(e, entry)) {
-            axis += !adds_axis(entry);
-        } else if (is_computed(entry->value)) {
-            x = ir_take(&e->b, x, axis, tensor_of(e, entry->value));
-        } else {
-            x = select_position(e, x, axis, entry->value);
-        }
+    Picks picks = picks_of(e, x, entries, count);
+    const Merging merging = merge_arrays(e, x->shape, &picks);
+    x = merge_axes(e, &merging, x);
+    int axis = 0;
+    VEC_EACH (Pick, pick, picks) {
+        if (pick->kind == PICK_SLICE || pick->kind == PICK_POSITION)
+            x = ir_slice(&e->b, x, axis, pick->slice.start, pick->slice.count, pick->slice.step);
+        if (pick->kind == PICK_POSITION)
+            x = ir_squeeze(&e->b, x, AXIS(axis));
+        if (pick->kind == PICK_SCALAR)
+            x = ir_take(&e->b, x, axis, pick->index);
+        axis += pick->kind == PICK_SLICE || pick->kind == PICK_ARRAY;
     }
     axis = 0;
-    for (const Entry *entry = entries; entry < entries + count; entry++) {
-        if (adds_axis(entry))
+    VEC_EACH (Pick, pick, picks) {
+        if (pick->kind == PICK_NEW_AXIS)
             x = ir_unsqueeze(&e->b, x, axis);
-        else if (entry->value.kind == VALUE_TENSOR && entry->value.node->shape.rank)
-            x = ir_take(&e->b, x, axis, tensor_of(e, entry->value));
-        axis += is_ellipsis(entry) ? spare : axes_given(e, entry);
+        if (pick->kind == PICK_ARRAY)
+            x = ir_take(&e->b, x, axis, pick->index);
+        axis += pick->kind == PICK_ARRAY ? pick->index->shape.rank : pick->kind <= PICK_SLICE;
     }
     return x;
 }
@@ -201,53 +319,45 @@ static void evaluate_entries(Elaborator *e, const Syntax *index, Scope *scope, E
     locate(e, index);
 }
 
-static void add_axis(Shape *shape, Size size)
+static void add_pick(Elaborator *e, Part *part, const Pick *pick)
 {
-    shape->axis[shape->rank++] = size;
-}
-
-/* `entry` is NULL for all of the axis. */
-static void select_on_next_axis(Elaborator *e, const Node *x, const Entry *entry, Selection *selection)
-{
-    const Size length = x->shape.axis[selection->counts.rank];
-    Positions *at = &selection->at[selection->counts.rank];
-    Slice slice = {e->b.sizes->zero, length, 1};
-    if (!entry || is_slice(entry)) {
-        slice = entry ? slice_of(e, entry->value.list->items, length) : slice;
-        add_axis(&selection->shape, slice.count);
-    } else if (is_computed(entry->value)) {
-        Node *index = ir_check(&e->b, tensor_of(e, entry->value), length);
+    Slice slice = pick->slice;
+    Node *index = pick->index ? ir_check(&e->b, pick->index, slice.count) : NULL;
+    if (index) {
         for (int k = 0; k < index->shape.rank; k++)
-            add_axis(&selection->shape, index->shape.axis[k]);
+            add_axis(&part->shape, index->shape.axis[k]);
         slice.count = shape_elements(e->b.sizes, index->shape);
-        at->index = ir_reshape(&e->b, index, (Shape){1, {slice.count}});
-    } else {
-        slice = (Slice){position_on(e, length, entry->value), e->b.sizes->one, 1};
+        index = ir_reshape(&e->b, index, (Shape){1, {slice.count}});
+    } else if (pick->kind == PICK_SLICE) {
+        add_axis(&part->shape, slice.count);
     }
-    at->start = slice.start;
-    at->step = slice.step;
-    add_axis(&selection->counts, slice.count);
+    part->at[part->counts.rank] = (Positions){index, slice.start, slice.step};
+    add_axis(&part->counts, slice.count);
 }
 
-Selection select_elements(Elaborator *e, const Node *x, const Syntax *index, Scope *scope)
+Part find_part(Elaborator *e, const Node *x, const Syntax *index, Scope *scope)
 {
-    const int count = index->items.count;
-    Entry *entries = NEW_ARRAY(e->arena, Entry, count);
+    Entry *entries = NEW_ARRAY(e->arena, Entry, index->items.count);
     evaluate_entries(e, index, scope, entries);
-    const int spare = check_entries(e, x, entries, count);
-    Selection selection = {0};
-    for (const Entry *entry = entries; entry < entries + count; entry++) {
-        for (int k = 0; is_ellipsis(entry) && k < spare; k++)
-            select_on_next_axis(e, x, NULL, &selection);
-        if (adds_axis(entry))
-            add_axis(&selection.shape, e->b.sizes->one);
-        else if (!is_ellipsis(entry))
-            select_on_next_axis(e, x, entry, &selection);
+    Picks picks = picks_of(e, x, entries, index->items.count);
+    Part part = {.merging = merge_arrays(e, x->shape, &picks)};
+    VEC_EACH (Pick, pick, picks) {
+        if (pick->kind == PICK_NEW_AXIS)
+            add_axis(&part.shape, e->b.sizes->one);
+        else
+            add_pick(e, &part, pick);
     }
-    while (selection.counts.rank < x->shape.rank)
-        select_on_next_axis(e, x, NULL, &selection);
-    check_shape(e, x->type, selection.shape);
-    return selection;
+    check_shape(e, x->type, part.shape);
+    return part;
+}
+
+int find_item(Elaborator *e, const List *list, const Syntax *index, Scope *scope)
+{
+    Entry *entries = NEW_ARRAY(e->arena, Entry, index->items.count);
+    evaluate_entries(e, index, scope, entries);
+    if (index->items.count != 1 || is_ellipsis(entries) || is_slice(entries))
+        fail(e, "a list's items are replaced one at a time, each by one integer");
+    return item_position(e, list, entries);
 }
 
 Value evaluate_index(Elaborator *e, const Syntax *syntax, Scope *scope)

@@ -1,8 +1,12 @@
 /* Statements other than declarations. */
-#include "frontend/elaborate/elaborator.h"
+#include "frontend/elaborate/indexing.h"
 
 static void bind_one(Elaborator *e, const Syntax *name, Value value, Scope *scope)
 {
+    if (name->kind == SYNTAX_INDEX) {
+        bind_part(e, name, value, NULL, scope);
+        return;
+    }
     locate(e, name);
     bind_name(e, scope, name->name, value);
     name_node(e, value, name->name);
@@ -10,8 +14,12 @@ static void bind_one(Elaborator *e, const Syntax *name, Value value, Scope *scop
 
 static void bind(Elaborator *e, const Syntax *syntax, Scope *scope)
 {
-    Value value = evaluate(e, syntax->value, scope);
     SyntaxList names = syntax->names;
+    if (names.items[0]->kind == SYNTAX_INDEX && syntax->value->subject == names.items[0]) { /* as in y[i] += 1 */
+        bind_part(e, names.items[0], evaluate(e, syntax->value->value, scope), syntax->value, scope);
+        return;
+    }
+    Value value = evaluate(e, syntax->value, scope);
     bool loop = syntax->value->kind == SYNTAX_FOR_LIST || syntax->value->kind == SYNTAX_FOR_RANGE;
     if (names.count > 1 && (value.kind != VALUE_LIST || value.list->count != names.count)) {
         locate(e, syntax);

@@ -1,7 +1,5 @@
 /* `:=`, on a whole state or on a part of one. */
-#include <string.h>
-
-#include "frontend/elaborate/elaborator.h"
+#include "frontend/elaborate/indexing.h"
 
 static Stored *state_to_change(Elaborator *e, const Syntax *syntax, const Syntax *subject, Scope *scope)
 {
@@ -32,19 +30,26 @@ static Node *new_values(Elaborator *e, const Syntax *syntax, Scope *scope, const
     return ir_detach(&e->b, ir_broadcast(&e->b, node, shape), DETACH_STATE);
 }
 
-static void set_part(Elaborator *e, const Syntax *syntax, Scope *scope)
+/* A patch has its positions axis by axis, so a change by several index tensors is one of the whole state. */
+static Node *changed(Elaborator *e, Node *x, const Part *part, Node *values)
 {
-    Stored *state = state_to_change(e, syntax, syntax->subject->subject, scope);
-    const Selection selection = select_elements(e, state->argument, syntax->subject, scope);
-    Node *values = new_values(e, syntax, scope, state, "this part of the state", selection.shape);
-    if (!shape_bound(selection.shape))
-        return;
-    Patch patch = {tensor_of(e, state->current.value), ir_reshape(&e->b, values, selection.counts), {{0}}};
-    memcpy(patch.at, selection.at, sizeof patch.at);
+    if (part->merging.happened)
+        return replace_part(e, x, part, values);
+    const Patch patch = patch_of(e, x, part, values);
     Node *after = ir_patched(&e->b, &patch);
     if (e->b.graph == e->trace.graph) /* a loop carries the whole state */
         trace_note_patch(e->arena, &e->trace, after, patch);
-    assign(e, NULL, &state->current, tensor_value(e, after));
+    return after;
+}
+
+static void set_part(Elaborator *e, const Syntax *syntax, Scope *scope)
+{
+    Stored *state = state_to_change(e, syntax, syntax->subject->subject, scope);
+    const Part part = find_part(e, state->argument, syntax->subject, scope);
+    Node *values = new_values(e, syntax, scope, state, "this part of the state", part.shape);
+    if (!shape_bound(part.shape))
+        return;
+    assign(e, NULL, &state->current, tensor_value(e, changed(e, tensor_of(e, state->current.value), &part, values)));
 }
 
 void set_state(Elaborator *e, const Syntax *syntax, Scope *scope)

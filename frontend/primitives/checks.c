@@ -1,4 +1,4 @@
-/* The primitives by which the library looks at its arguments, and refuses them in the user's terms. */
+/* The primitives by which the library looks at its arguments, and words messages and names in the user's terms. */
 #include <string.h>
 
 #include "frontend/primitives/primitives.h"
@@ -55,5 +55,18 @@ Value run_at_most(Elaborator *e, const Operands *in)
 {
     Size a = expect_size(e, in->at[0], "a size"), b = expect_size(e, in->at[1], "a size");
     REQUIRE_LE(e, a, b, "%s", message_text(e, in->at[2].string, in->more));
+    return NONE;
+}
+
+Value run_adopt(Elaborator *e, const Operands *in)
+{
+    Scope *parent = in->at[0].routine->scope;
+    const Scope *child = in->at[1].layer;
+    const char *suffix = message_text(e, in->at[2].string, in->more);
+    for (int i = 0; i < child->count; i++) {
+        const Binding *member = scope_binding(child, i);
+        if (member->declared)
+            declare_name(e, parent, name_of(e, arena_printf(e->arena, "%s%s", member->name, suffix)), member->value);
+    }
     return NONE;
 }

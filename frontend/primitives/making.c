@@ -55,7 +55,7 @@ Value run_as_tensor(Elaborator *e, const Operands *in)
 
 Value run_at(Elaborator *e, const Operands *in)
 {
-    return size_value(e, e->b.sizes->axes[in->at[0].integer]);
+    return size_value(e, in->at[0].kind == VALUE_NONE ? e->b.sizes->picked : e->b.sizes->axes[in->at[0].integer]);
 }
 
 Value run_index(Elaborator *e, const Operands *in)

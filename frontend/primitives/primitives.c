@@ -7,6 +7,7 @@
 const Primitive primitives[] = {
     /* name,          parameters,                                       required, body */
     IR_FUNCTIONS(AS_PRIMITIVE)
+    {"digamma",       {"x"},                                            1, .run = run_floating, OP_DIGAMMA},
     {"abs",           {"x"},                                            1, .run = run_type_keeping, OP_ABS},
     {"relu",          {"x"},                                            1, .run = run_type_keeping, OP_RELU},
     {"floor",         {"x"},                                            1, .run = run_type_keeping, OP_FLOOR},
@@ -18,7 +19,7 @@ const Primitive primitives[] = {
     {"sum",           {"x", "axis", "keepdims"},                        1, .run = run_reduction, OP_SUM},
     {"max",           {"x", "axis", "keepdims"},                        1, .run = run_reduction, OP_MAX},
     {"min",           {"x", "axis", "keepdims"},                        1, .run = run_reduction, OP_MIN},
-    {"argmax",        {"x", "axis", "keepdims"},                        2, .run = run_reduction, OP_ARGMAX},
+    {"argmax",        {"x", "axis", "keepdims"},                        1, .run = run_reduction, OP_ARGMAX},
     {"cumsum",        {"x", "axis"},                                    2, .run = run_cumsum},
     {"reshape",       {"x", "shape"},                                   2, .run = run_reshape},
     {"broadcast",     {"x", "shape"},                                   2, .run = run_broadcast},
@@ -45,8 +46,14 @@ const Primitive primitives[] = {
     /* A size that stands for the position along an axis of the result of _index or _view. */
     {"_at",           {"axis"},                                         1, .run = run_at},
     {"_index",        {"shape", "element"},                             2, .run = run_index},
-    /* `map` has a position for each axis of x. */
-    {"_view",         {"x", "shape", "map"},                            3, .run = run_view},
+    /* `map` has a position for each axis of x. In it, _at(none) is the element of `index`, which nothing checks. */
+    {"_view",         {"x", "shape", "map", "index"},                   3, .run = run_view},
+    /* x with size 1 along the axes that it only repeats along. */
+    {"_unrepeated",   {"x"},                                            1, .run = run_unrepeated},
+    /* Integers as i64. The call fails unless each lies within 0 .. end-1. */
+    {"_checked",      {"x", "end"},                                     2, .run = run_checked},
+    /* Gives the layer that has this function the parameters of another, with the message as a suffix to their names. */
+    {"_adopt",        {"function", "layer", "message"},                 3, .run = run_adopt, .takes_more = true},
     /* x at `start`, along an axis of zeros. */
     {"_pad",          {"x", "axis", "start", "size"},                   4, .run = run_pad},
     {"_conv",         {"x", "weight", "shape", "stride", "padding", "dilation", "groups"},

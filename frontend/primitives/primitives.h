@@ -32,12 +32,12 @@ PrimitiveBody run_floating, run_type_keeping, run_extreme, run_mulz, run_where, 
 PrimitiveBody run_reduction, run_peak, run_cumsum, run_axes;
 /* shapes.c */
 PrimitiveBody run_reshape, run_broadcast, run_permute, run_concat, run_stack, run_gather, run_scatter_add, run_view,
-    run_pad;
+    run_pad, run_unrepeated, run_checked;
 /* making.c */
 PrimitiveBody run_tensor, run_as_tensor, run_index, run_at, run_rand, run_initial_shape, run_len, run_range;
 /* products.c */
 PrimitiveBody run_einsum, run_conv;
 /* checks.c */
-PrimitiveBody run_kind, run_type, run_check, run_same, run_at_most;
+PrimitiveBody run_kind, run_type, run_check, run_same, run_at_most, run_adopt;
 
 #endif

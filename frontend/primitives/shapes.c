@@ -1,5 +1,6 @@
 /* The primitives that rearrange tensors. */
 #include "frontend/primitives/primitives.h"
+#include "ir/simplify.h"
 
 /* The sizes of a shape in which -1 stands for one to be worked out. Those are 1 in the result. */
 static Shape open_shape(Elaborator *e, Value value, Axes *open)
@@ -163,7 +164,23 @@ Value run_view(Elaborator *e, const Operands *in)
     Size map[MAX_RANK];
     for (int k = 0; k < x->shape.rank; k++)
         map[k] = expect_size(e, in->at[2].list->items[k], "a position");
-    return tensor_value(e, ir_view(&e->b, x, expect_shape(e, in->at[1]), map, NULL));
+    Node *index = in->at[3].kind == VALUE_NONE ? NULL : node_as(e, in->at[3], TYPE_I64);
+    return tensor_value(e, ir_view(&e->b, x, expect_shape(e, in->at[1]), map, index));
+}
+
+Value run_unrepeated(Elaborator *e, const Operands *in)
+{
+    Node *x = tensor_of(e, in->at[0]);
+    Axes repeated = shape_long_axes(x->shape) & ~varying_axes(x);
+    for (int k = 0; k < x->shape.rank; k++)
+        if (x->shape.axis[k]->low < 1) /* there may be no element to keep */
+            repeated &= ~AXIS(k);
+    return tensor_value(e, ir_narrow(&e->b, x, repeated));
+}
+
+Value run_checked(Elaborator *e, const Operands *in)
+{
+    return tensor_value(e, ir_check(&e->b, tensor_of(e, in->at[0]), expect_size(e, in->at[1], "a size")));
 }
 
 Value run_pad(Elaborator *e, const Operands *in)

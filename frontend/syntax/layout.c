@@ -77,8 +77,8 @@ static void mark_declarations(Parser *p)
     Token *tokens = p->tokens.items;
     for (int i = 1; i + 1 < p->tokens.count; i++) {
         int before = tokens[i - 1].kind, after = tokens[i + 1].kind;
-        bool opens =
-            starts_statement(&tokens[i]) && (after == TOKEN_NAME || after == TOKEN_STRING || after == TOKEN_FN);
+        bool opens = starts_statement(&tokens[i]) &&
+                     (after == TOKEN_NAME || after == TOKEN_NUMBER || after == TOKEN_STRING || after == TOKEN_FN);
         if (tokens[i].kind == TOKEN_NAME && (opens || before == TOKEN_GRAD || before == TOKEN_FROZEN))
             tokens[i].kind = declaration_word(p, tokens[i]);
     }

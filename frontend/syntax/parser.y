@@ -134,7 +134,8 @@ ranges
 
 declaration
     : DIM NAME '=' expr                          { $$ = DECLARE(DIM, @2, .value = $4); }
-    | DIM NAME LE expr                           { $$ = DECLARE(DIM, @2, .value = $4, .marked = true); }
+    | DIM name LE expr                           { $$ = new_bounded_dim(p, $2, $4); }
+    | DIM NUMBER LE expr                         { $$ = new_bounded_dim(p, new_number(p, @2), $4); }
     | CONST NAME '=' expr                        { $$ = DECLARE(CONST, @2, .value = $4); }
     | PRECISION NAME                             { $$ = DECLARE(PRECISION, @2, .value = NULL); }
     | grad INPUT NAME ':' name shape             { $$ = DECLARE(INPUT, @3, .marked = $1, .subject = $5, .items = $6); }

@@ -47,6 +47,7 @@ Syntax *new_slice(Parser *p, Span span, Syntax *start, Syntax *stop, Syntax *ste
 Syntax *new_bind(Parser *p, Span span, SyntaxList names, Syntax *value);
 Syntax *new_loop(Parser *p, Syntax fields);
 Syntax *new_declaration(Parser *p, SyntaxKind kind, Span name, Syntax fields);
+Syntax *new_bounded_dim(Parser *p, Syntax *first, Syntax *rest); /* dim first <= rest */
 Syntax *one_value(Parser *p, Span span, SyntaxList items);
 SyntaxList without_yield(Parser *p, SyntaxList statements);
 void check_distinct(Parser *p, SyntaxList items);

@@ -112,10 +112,10 @@ Syntax *new_bind(Parser *p, Span span, SyntaxList names, Syntax *value)
 {
     for (int i = 0; i < names.count; i++) {
         const Syntax *target = names.items[i];
-        if (target->kind == SYNTAX_INDEX)
-            parse_error(p, target->span,
-                        "values never change in place; make a new one with where, concat or scatter_add, or change a "
-                        "state with ':='");
+        if (target->kind == SYNTAX_INDEX && value->kind != SYNTAX_RECUR)
+            target = target->subject;
+        if (target->kind == SYNTAX_INDEX && value->kind != SYNTAX_RECUR)
+            parse_error(p, target->span, "'=' takes a name and one index: write y[i, j] for y[i][j]");
         else if (target->kind == SYNTAX_MEMBER)
             parse_error(p, target->span, "a member cannot be bound; to change a state, write ':='");
         else if (target->kind != SYNTAX_NAME)
@@ -151,6 +151,16 @@ Syntax *new_declaration(Parser *p, SyntaxKind kind, Span name, Syntax fields)
     fields.span = name;
     fields.name = named->name;
     return new_syntax(p, fields);
+}
+
+Syntax *new_bounded_dim(Parser *p, Syntax *first, Syntax *rest)
+{
+    bool between = rest->kind == SYNTAX_BINARY && rest->op == OPERATOR_LE && !rest->parenthesized;
+    const Syntax *name = between ? rest->subject : first;
+    if (name->kind != SYNTAX_NAME)
+        parse_error(p, name->span, "a run-time size is declared as 'dim T <= 100' or 'dim 3 <= T <= 100'");
+    Syntax fields = {.marked = true, .subject = between ? first : NULL, .value = between ? rest->value : rest};
+    return new_declaration(p, SYNTAX_DIM, name->span, fields);
 }
 
 Syntax *one_value(Parser *p, Span span, SyntaxList items)

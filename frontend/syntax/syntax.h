@@ -61,13 +61,13 @@ typedef enum {
     SYNTAX_RANGE, /* name in subject..value */
     SYNTAX_YIELD, /* yield value */
 
-    SYNTAX_BIND,      /* names = value */
+    SYNTAX_BIND,      /* names = value, where each of `names` is a NAME or an INDEX of one */
     SYNTAX_SET_STATE, /* subject := value */
     SYNTAX_RETURN,    /* return value */
     SYNTAX_IF,        /* if subject { body } else { items } */
 
     /* Declarations. `marked` is a run-time dim, `grad` or `frozen`. */
-    SYNTAX_DIM,       /* dim name = value */
+    SYNTAX_DIM,       /* dim name = value or, if marked, dim subject <= name <= value */
     SYNTAX_CONST,     /* const name = value */
     SYNTAX_PRECISION, /* precision name */
     SYNTAX_INPUT,     /* input name: subject[items] */

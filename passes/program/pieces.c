@@ -39,7 +39,7 @@ Graph *initial_in_pieces(const Model *model, const Variable *variable)
     const int64_t elements = shape_bound(variable->shape), piece = initial_piece(variable);
     Builder b = {.arena = model->arena, .sizes = model->sizes};
     Graph *graph = ir_start(&b);
-    Size number = size_dim(b.sizes, "piece", 1, gradc_ceil_div(elements, piece));
+    Size number = size_dim(b.sizes, "piece", 1, 1, gradc_ceil_div(elements, piece));
     Size first = size_times(size_plus(number, -1), piece);
     Cutting c = {copier_new(&b, variable->initial), first,
                  size_min(size_of(b.sizes, piece), size_sub(size_of(b.sizes, elements), first)),

@@ -5,19 +5,7 @@
 #include "runtime/file.h"
 #include "runtime/safetensors.h"
 
-typedef struct {
-    Type type;
-    int64_t count;
-    const Scalar *values;
-} Saved;
-
-typedef struct {
-    const char *path;
-    Map tensors;
-    int expected; /* how many have a tolerance */
-} Fixture;
-
-static Fixture read_fixture(const char *path)
+Fixture read_fixture(const char *path)
 {
     Fixture fixture = {.path = path};
     Text whole = read_bytes(path);
@@ -30,26 +18,35 @@ static Fixture read_fixture(const char *path)
         cr_assert_leq(stored.dtype, GRADC_F64);
         Saved *saved = NEW(arena, Saved);
         size_t size = stored.end - stored.begin;
-        *saved = (Saved){(Type)stored.dtype, .count = (int64_t)(size / gradc_type_bytes(stored.dtype))};
+        *saved = (Saved){(Type)stored.dtype, stored.rank, .count = (int64_t)(size / gradc_type_bytes(stored.dtype))};
+        memcpy(saved->shape, stored.shape, sizeof saved->shape);
         saved->values = from_bytes(saved->type, arena_copy(arena, whole.bytes + header.data_start + stored.begin, size),
                                    saved->count);
         *map_slot(arena, &fixture.tensors, stored.name, strlen(stored.name)) = saved;
-        fixture.expected += !strncmp(stored.name, "forward/", 8) || !strncmp(stored.name, "grad/", 5);
+        VEC_PUSH(arena, fixture.names, spell("%s", stored.name));
     }
     close(file);
-    cr_assert(!header.json.problem && !header.json.error && fixture.expected, "cannot read %s", path);
+    cr_assert(!header.json.problem && !header.json.error && fixture.names.count, "cannot read %s", path);
     return fixture;
 }
 
-static const Saved *find(const Fixture *fixture, const char *group, const char *name)
+int count_saved(const Fixture *fixture, const char *group)
+{
+    int count = 0;
+    VEC_EACH (const char *, name, fixture->names)
+        count += !strncmp(*name, group, strlen(group)) && (*name)[strlen(group)] == '/';
+    return count;
+}
+
+const Saved *find_saved(const Fixture *fixture, const char *group, const char *name)
 {
     const char *key = spell("%s/%s", group, name);
     return map_get(&fixture->tensors, key, strlen(key));
 }
 
-static const Scalar *values_of(const Fixture *fixture, const char *group, const char *name)
+const Scalar *saved_values(const Fixture *fixture, const char *group, const char *name)
 {
-    const Saved *saved = find(fixture, group, name);
+    const Saved *saved = find_saved(fixture, group, name);
     cr_assert(saved, "%s has no %s/%s", fixture->path, group, name);
     return saved->values;
 }
@@ -60,9 +57,9 @@ static Arguments arguments_of(const Fixture *fixture, const Model *model)
     const Scalar **inputs = NEW_ARRAY(arena, const Scalar *, model->inputs.count);
     VEC_EACH (Dim, dim, model->dims)
         if (dim->run_time)
-            dims[size_symbol(dim->size)->number] = values_of(fixture, "size", dim->name)->i;
+            dims[size_symbol(dim->size)->number] = saved_values(fixture, "size", dim->name)->i;
     for (int k = 0; k < model->inputs.count; k++)
-        inputs[k] = values_of(fixture, "input", model->inputs.items[k].name);
+        inputs[k] = saved_values(fixture, "input", model->inputs.items[k].name);
     return (Arguments){.dims = dims, .inputs = inputs};
 }
 
@@ -70,13 +67,13 @@ static Arguments arguments_of(const Fixture *fixture, const Model *model)
 static bool compare(const Fixture *fixture, const Instance *instance, const char *group, const char *name,
                     const Scalar *got, int64_t count)
 {
-    const Saved *saved = find(fixture, group, name);
+    const Saved *saved = find_saved(fixture, group, name);
     if (!saved)
         return false;
     const char *key = spell("%s/%s", group, name);
     cr_assert_eq(saved->count, count, "%s", key);
     expect_near(spell("%s, against PyTorch: %s", instance->title, key), saved->type, got, saved->values, count,
-                type_is_float(saved->type) ? values_of(fixture, "tolerance", key)->f : 0);
+                type_is_float(saved->type) ? saved_values(fixture, "tolerance", key)->f : 0);
     return true;
 }
 
@@ -108,11 +105,13 @@ static int check_entry(const Fixture *fixture, Instance *instance, gradc_entry e
 void check_against_fixture(const Library *library, const char *path)
 {
     Fixture fixture = read_fixture(path);
+    const int expected = count_saved(&fixture, "forward") + count_saved(&fixture, "grad");
+    cr_assert(expected, "%s has no results", path);
     for (gradc_isa isa = 0; next_isa(library, &isa);) {
         Instance instance = instance_open(library, isa, 3);
         int compared = check_entry(&fixture, &instance, GRADC_FORWARD, "forward");
         compared += check_entry(&fixture, &instance, GRADC_GRAD, "grad");
-        cr_expect_eq(compared, fixture.expected, "only %d of %d tensors were compared", compared, fixture.expected);
+        cr_expect_eq(compared, expected, "only %d of %d tensors were compared", compared, expected);
         instance_close(&instance);
     }
 }

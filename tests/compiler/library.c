@@ -315,13 +315,18 @@ static void prepare(Instance *instance, const Arguments *sample)
     counters->forward_calls = counters->training_calls = sample->draw / GRADC_DRAW(0, 1);
 }
 
+static bool is_wanted(uint64_t wanted, int field)
+{
+    return wanted == ALL_OUTPUTS || wanted >> field & 1;
+}
+
 const Scalar **call(Instance *instance, gradc_entry entry, const Arguments *sample, uint64_t wanted)
 {
     const Model *model = instance->model;
     const Memory *memory = instance->library->ports;
     Ports ports = output_fields(model);
     int count = entry == GRADC_FORWARD ? model->outputs.count : ports.count;
-    bool with_loss = model->has_loss && wanted >> (model->outputs.count - 1) & 1;
+    bool with_loss = model->has_loss && is_wanted(wanted, model->outputs.count - 1);
     int run = entry >= GRADC_STEP      ? instance->library->spec->optimizers[entry - GRADC_STEP].run
               : entry != GRADC_FORWARD ? GRADC_RUN_TRAINING
               : with_loss              ? GRADC_RUN_FORWARD_LOSS
@@ -329,7 +334,7 @@ const Scalar **call(Instance *instance, gradc_entry entry, const Arguments *samp
     const void **inputs = lend_inputs(instance, run, sample);
     void **outputs = NEW_ARRAY(arena, void *, ports.count);
     for (int k = 0; k < count; k++)
-        outputs[k] = wanted >> k & 1 ? memory->take(port_bytes(&ports.items[k], sample->dims)) : NULL;
+        outputs[k] = is_wanted(wanted, k) ? memory->take(port_bytes(&ports.items[k], sample->dims)) : NULL;
 
     prepare(instance, sample);
     require_ok(instance, gradc_model_call(instance->handle, entry, sample->dims, inputs, outputs));

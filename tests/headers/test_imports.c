@@ -57,7 +57,7 @@ Test(imports, leave_out_the_systems_names)
 {
     write_file("host.h", "#include <math.h>\n#include <stdio.h>\n");
     expect_in(refusal_of("y = M_PI"), "'M_PI' is not defined");
-    expect_in(refusal_of("y = cbrt(8)"), "'cbrt' is not defined");
+    expect_in(refusal_of("y = j0(8)"), "'j0' is not defined");
     expect_in(refusal_of("y = __clang_major__"), "is not defined");
     cr_expect_eq(load_after("")->files.count, 2);
 }

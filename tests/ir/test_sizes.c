@@ -15,8 +15,8 @@ static int64_t points[POINTS][3];
 static void declare_symbols(void)
 {
     table = sizes_new(arena);
-    symbols[0] = size_dim(table, "A", 0, A_BOUND);
-    symbols[1] = size_dim(table, "B", 1, B_BOUND);
+    symbols[0] = size_dim(table, "A", 0, 1, A_BOUND);
+    symbols[1] = size_dim(table, "B", 1, 1, B_BOUND);
     symbols[2] = size_index("i", symbols[0]);
     int count = 0;
     for (int a = 1; a <= A_BOUND; a++)

@@ -257,7 +257,7 @@ const gradc_spec *toy_spec(void)
         .optimizer = {"", 0.05, GRADC_RUN_TRAINING, GRADC_RUN_NONE, 2, toy.gradients, scale, measure, adam},
         .labels = {"exp_avg", "exp_avg_sq"},
         .clip_norm = -1,
-        .dims = {{"B", 8}},
+        .dims = {{"B", 1, 8}},
     };
     toy.spec = (gradc_spec){
         .name = "toy",
@@ -321,7 +321,7 @@ static void run_echo(const gradc_call *call)
 const gradc_spec *echo_spec(gradc_port a, gradc_port b, bool fixed)
 {
     static const gradc_run runs[GRADC_USUAL_RUNS] = {{.program = run_echo}};
-    static const gradc_dim dims[] = {{"T", 9}, {"B", 4}};
+    static const gradc_dim dims[] = {{"T", 1, 9}, {"B", 1, 4}};
     static const char *const names[] = {"a", "b", "a_out", "b_out", "one"};
     gradc_port ports[] = {a, b, a, b, {.type = GRADC_F32}};
     for (int p = 0; p < 5; p++) {
