@@ -163,13 +163,21 @@ static const char *input_behind(const Nest *n, const Expr *expr, int depth)
     return name;
 }
 
+static const char *index_refusal(Nest *n, const Expr *check)
+{
+    const char *input = input_behind(n, check, 6);
+    return arena_printf(n->arena, "an index%s%s%s is outside 0 .. %s", input ? " from input '" : "", input ? input : "",
+                        input ? "'" : "", size_text(n->arena, size_plus(check->attr.size, -1)));
+}
+
 static int fault_number(Nest *n, const Expr *check)
 {
-    const char *place = place_text(n->arena, check->origin), *input = input_behind(n, check, 6);
-    const char *message = arena_printf(n->arena, "%s: an index%s%s%s is outside 0 .. %s", place ? place : "the model",
-                                       input ? " from input '" : "", input ? input : "", input ? "'" : "",
-                                       size_text(n->arena, size_plus(check->attr.size, -1)));
-    return 1 + string_number(n->unit->arena, &n->unit->faults, message);
+    const char *place = place_text(n->arena, check->origin), *refusal = check->attr.refusal;
+    const char *message =
+        arena_printf(n->arena, "%s: %s", place ? place : "the model", refusal ? refusal : index_refusal(n, check));
+    const char *fault = arena_printf(n->arena, "{%s, %s}", refusal ? "GRADC_BAD_MATRIX" : "GRADC_BAD_INDEX",
+                                     c_string(n->arena, message));
+    return 1 + string_number(n->unit->arena, &n->unit->faults, fault);
 }
 
 static const char *checked(Nest *n, const Expr *check)

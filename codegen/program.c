@@ -338,6 +338,13 @@ static void emit_shared_loop(Function *f, const Step *step)
         emit_return_on_fault(f);
 }
 
+/* A GPU's host must wait for the value, which no graph can do. */
+static const char *read_limit(Function *f, Buffer *limit)
+{
+    const bool gpu = f->unit->build->target.cuda;
+    return arena_printf(f->unit->arena, gpu ? "gradc_read_back(call->gpu, %s)" : "*%s", address_of(f, limit));
+}
+
 static void emit_loop(Function *f, const Step *step)
 {
     Arena *arena = f->unit->arena;
@@ -347,10 +354,12 @@ static void emit_loop(Function *f, const Step *step)
         emit_line(&f->body, "/* A tile at a time%s */", step->body->copies > 1 ? " on each thread" : "");
     else if (heading)
         emit_line(&f->body, "/* %s */", c_comment_text(arena, heading));
-    if (step->body->copies > 1)
+    const Block *body = step->body;
+    if (body->copies > 1)
         emit_shared_loop(f, step);
     else
-        emit_turns(f, step->body, "0", size_in(f, step->body->count));
+        emit_turns(f, body, body->start ? read_limit(f, body->start) : "0",
+                   body->stop ? read_limit(f, body->stop) : size_in(f, body->count));
 }
 
 static void emit_block(Function *f, const Block *block)

@@ -191,9 +191,9 @@ static void emit_runs(Emitter *e, Unit *unit, Emitter *fields)
                   program_name(unit, run->commit));
     }
     emit_optimizers(e, unit, &optimizers);
-    VEC_EACH (const char *, message, unit->faults)
-        emit_line(&faults, "%s,", c_string(unit->arena, *message));
-    emit_line(fields, ".faults = %s,", emit_table(e, "char *const", "faults", &faults));
+    VEC_EACH (const char *, fault, unit->faults)
+        emit_line(&faults, "%s,", *fault);
+    emit_line(fields, ".faults = %s,", emit_table(e, "gradc_fault", "faults", &faults));
     emit_line(fields, ".runs = %s,", emit_table(e, "gradc_run", "runs", &runs));
     text_add(&fields->text, text_string(&optimizers.text));
 }

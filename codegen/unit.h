@@ -32,7 +32,7 @@ struct Unit {
     Emitter functions;    /* launchers and programs, and the CPU's tables and scalar kernels: compiled once */
     Emitter kernels;      /* compiled for each instruction set, or for the GPU */
     Strings vector_names; /* of the CPU's */
-    Strings faults;       /* the message for each index check */
+    Strings faults;       /* a gradc_fault for each check */
     unsigned needs[TYPE_COUNT];
     Map known; /* a function's name, by its text */
     int names;

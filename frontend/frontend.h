@@ -18,6 +18,7 @@ typedef struct {
     bool precision_given;
     Type precision;
     VEC(StoreOption) stores; /* the last that matches wins */
+    bool hvp, jvp;           /* whether those entry points are wanted */
 } FrontendOptions;
 
 /* NULL if it reported an error. */

@@ -1,4 +1,5 @@
 /* The front end from start to end. */
+#include "frontend/directions.h"
 #include "frontend/elaborate/elaborator.h"
 
 /* The second elaboration is the one for training. */
@@ -6,7 +7,9 @@ static Elaborator *elaborate(Loader *loader, const Elaborator *first)
 {
     Elaborator *e = new_elaborator(loader);
     e->first = first;
-    e->context.training = e->context.differentiating = first != NULL;
+    e->context.training = first != NULL;
+    e->context.order =
+        first ? REVERSE_ORDER + FORWARD_ORDER * loader->options->hvp : FORWARD_ORDER * loader->options->jvp;
     e->trace.graph = ir_start(&e->b);
     finish_trace(e, run_model_file(e));
     return e;
@@ -38,7 +41,7 @@ static Model *load(Loader *loader)
         VEC_PUSH(e->arena, model->files, *file);
     VEC_EACH (const Callee *, callee, loader->callees)
         VEC_PUSH(e->arena, model->callees, *callee);
-    return model;
+    return add_directions(model, loader->options, loader->reader.diagnostics) ? model : NULL;
 }
 
 Model *load_model(Arena *arena, const FrontendOptions *options, Diagnostics *diagnostics)

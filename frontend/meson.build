@@ -10,8 +10,10 @@ standard_library = custom_target(
 )
 
 frontend_sources = files(
+  'directions.c',
   'elaborate/agreement.c',
   'elaborate/arithmetic.c',
+  'elaborate/branches.c',
   'elaborate/calls.c',
   'elaborate/captures.c',
   'elaborate/carry.c',
@@ -40,7 +42,9 @@ frontend_sources = files(
   'elaborate/update.c',
   'elaborate/value.c',
   'load.c',
+  'primitives/blocks.c',
   'primitives/checks.c',
+  'primitives/derivatives.c',
   'primitives/elementwise.c',
   'primitives/making.c',
   'primitives/primitives.c',

@@ -106,14 +106,92 @@ static Node *batch_result(Batcher *batcher, const Result *result)
     return placed && !batcher->batched[value->id] ? batch_view(batcher, value) : batch_of(batcher, value);
 }
 
-/* Everything that the loop changes gets the new axis. */
+static bool *varying_in_body(const Batcher *batcher, const Node *loop, const bool *outside);
+
+static void mark_varying(const Batcher *batcher, const Graph *graph, bool *varies)
+{
+    const bool **inside = NEW_ARRAY(batcher->copier.b->arena, const bool *, graph->nodes.count);
+    EACH_NODE (node, graph) {
+        if (node->op == OP_LOOP) {
+            inside[node->id] = varying_in_body(batcher, node, varies);
+        } else if (node->op == OP_RESULT) {
+            const Graph *body = node->in[0]->attr.body;
+            varies[node->id] =
+                inside[node->in[0]->id][operand_arg(body, body->results.items[node->attr.result].index)->id];
+        } else {
+            varies[node->id] |= attributes_vary(batcher, node);
+            for (int k = 0; k < node->count; k++)
+                varies[node->id] |= varies[node->in[k]->id];
+        }
+    }
+}
+
+/* For each node, whether it needs the new axis in any turn. If the limit does, so do all results. */
+static bool *varying_in_body(const Batcher *batcher, const Node *loop, const bool *outside)
+{
+    const Graph *body = loop->attr.body;
+    const Result *limit = loop_limit(body);
+    bool *varies = NEW_ARRAY(batcher->copier.b->arena, bool, body->nodes.count);
+    EACH_NODE (node, body)
+        varies[node->id] = node->op == OP_ARG && outside[loop->in[node->attr.arg.index]->id];
+    for (bool grew = true; grew;) {
+        grew = false;
+        mark_varying(batcher, body, varies);
+        VEC_EACH (Result, result, body->results) {
+            bool *so_far = &varies[operand_arg(body, result->index)->id];
+            if (!*so_far && (varies[result->value->id] || (limit && varies[operand_arg(body, limit->index)->id])))
+                grew = *so_far = true;
+        }
+    }
+    return varies;
+}
+
+static Node *set_results(Batcher *batcher, const Node *loop, Node *made, const bool *varies)
+{
+    const Graph *body = loop->attr.body;
+    Node **results = loop_results(batcher->copier.b->arena, loop);
+    for (int k = 0; k < body->results.count; k++) {
+        if (results[k]) {
+            batcher->copier.copies[results[k]->id] = ir_loop_result(batcher->copier.b, made, k);
+            batcher->batched[results[k]->id] = varies[operand_arg(body, body->results.items[k].index)->id];
+        }
+    }
+    return made;
+}
+
+/* Loops that run different turns cannot run as one. */
+static Node *loop_over_batch(Batcher *batcher, const Node *loop)
+{
+    Copier *c = &batcher->copier;
+    Builder *b = c->b;
+    Copier one = copier_within(c, c->from);
+    one.rewrite = NULL;
+    const Size turn = ir_loop_open(b, "cell", batcher->count);
+    VEC_EACH (Replacement, index, batcher->varying)
+        copier_replace(&one, index->symbol, size_with(index->value, b->sizes->axes[0], turn));
+    for (int k = 0; k < loop->count; k++) {
+        const int id = loop->in[k]->id;
+        one.copies[id] = batcher->batched[id] ? ir_at(b, c->copies[id], turn) : c->copies[id];
+    }
+    Node *copy = copy_plain(&one, (Node *)loop);
+    for (int k = 0; k < loop->attr.body->results.count; k++)
+        ir_loop_stack(b, ir_loop_result(b, copy, k));
+    return ir_loop_close(b);
+}
+
 static Node *batch_loop(Batcher *batcher, const Node *loop)
 {
     Copier *c = &batcher->copier;
     const Graph *body = loop->attr.body;
+    const bool *varies = varying_in_body(batcher, loop, batcher->batched);
+    const Result *limit = loop_limit(body);
+    if (limit && varies[operand_arg(body, limit->index)->id])
+        return set_results(batcher, loop, loop_over_batch(batcher, loop), varies);
     Node **operands = NEW_ARRAY(c->b->arena, Node *, loop->count);
-    for (int k = 0; k < loop->count; k++)
-        operands[k] = result_from(body, k) ? batch_of(batcher, loop->in[k]) : copy_of(c, loop->in[k]);
+    for (int k = 0; k < loop->count; k++) {
+        const Node *arg = operand_arg(body, k);
+        operands[k] = arg && varies[arg->id] ? batch_of(batcher, loop->in[k]) : copy_of(c, loop->in[k]);
+    }
     Batcher *inner = batcher_within(batcher, body);
     Size index = ir_loop_open(c->b, size_symbol(body->index)->name, copy_size(c, body->count));
     copier_replace(&inner->copier, body->index, index);
@@ -123,21 +201,15 @@ static Node *batch_loop(Batcher *batcher, const Node *loop)
             continue;
         int k = node->attr.arg.index;
         inner->copier.copies[node->id] = result_from(body, k) ? ir_loop_start(c->b, operands[k]) : operands[k];
-        inner->batched[node->id] = result_from(body, k) || batcher->batched[loop->in[k]->id];
+        inner->batched[node->id] = varies[node->id];
     }
     copy_needed(&inner->copier);
     VEC_EACH (Result, result, body->results) {
-        Node *value = batch_result(inner, result);
-        ir_loop_set(c->b, result->kind, inner->copier.copies[operand_arg(body, result->index)->id], value);
+        const int so_far = operand_arg(body, result->index)->id;
+        Node *value = varies[so_far] ? batch_result(inner, result) : copy_of(&inner->copier, result->value);
+        ir_loop_set(c->b, result->kind, inner->copier.copies[so_far], value);
     }
-    Node *made = ir_loop_close(c->b), **results = loop_results(c->b->arena, loop);
-    for (int k = 0; k < body->results.count; k++) {
-        if (results[k]) {
-            c->copies[results[k]->id] = ir_loop_result(c->b, made, k);
-            batcher->batched[results[k]->id] = true;
-        }
-    }
-    return made;
+    return set_results(batcher, loop, ir_loop_close(c->b), varies);
 }
 
 /* The gradient of an argument that all share is the sum of theirs. */
@@ -151,8 +223,9 @@ static Node *batch_rule(Batcher *batcher, const Node *custom)
         if (node->op != OP_ARG)
             continue;
         const Node *operand = node->attr.arg.kind == ARG_OPERAND ? custom->in[node->attr.arg.index] : NULL;
-        inner->copier.copies[node->id] = operand ? c->copies[operand->id] : given;
-        inner->batched[node->id] = !operand || batcher->batched[operand->id];
+        const bool own = !operand || !node->attr.arg.index;
+        inner->copier.copies[node->id] = !own ? c->copies[operand->id] : operand ? ir_rule_value(c->b) : given;
+        inner->batched[node->id] = own || batcher->batched[operand->id];
     }
     copy_needed(&inner->copier);
     int count = body->results.count;

@@ -28,9 +28,9 @@ size_t attribute_bytes(const Node *node)
     case OP_CONV_WEIGHT: return sizeof(Convolution);
     case OP_ARG: return sizeof node->attr.arg;
     case OP_CONST: return sizeof(Scalar);
+    case OP_CHECK: return 2 * sizeof(void *);
     case OP_TABLE:
     case OP_INDEX:
-    case OP_CHECK:
     case OP_CALL:
     case OP_LOOP:
     case OP_CUSTOM: return sizeof(void *);

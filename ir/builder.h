@@ -56,6 +56,8 @@ Node *ir_detach(Builder *b, Node *x, DetachReason reason);
 Node *ir_call(Builder *b, const Callee *callee, Node **operands, int count);
 /* An integer tensor as i64; the call fails, naming the current origin, unless it lies within 0 .. end-1. */
 Node *ir_check(Builder *b, Node *index, Size end);
+/* True throughout; a call that needs it fails with GRADC_BAD_MATRIX and that text, unless `holds` is. */
+Node *ir_require(Builder *b, Node *holds, const char *refusal);
 
 /* result[p] = x[map(p)], where `map` has an entry for each axis of x, a polynomial in b->sizes->axes that stays on it.
  * So a slice, a flip, a diagonal, a window (stride * axes[2] + axes[3]) and a repeat (axes[2] // 2) are all views.

@@ -82,7 +82,16 @@ int ir_loop_stack(Builder *b, Node *value)
     Size map[MAX_RANK] = {b->graph->index};
     for (int k = 1; k < shape.rank; k++)
         map[k] = b->sizes->axes[k - 1];
-    return ir_loop_fill(b, value, shape, map);
+    const int result = ir_loop_fill(b, value, shape, map);
+    if (loop_limit(b->graph))
+        b->graph->results.items[result].kind = RESULT_PLACE;
+    return result;
+}
+
+int ir_loop_limit(Builder *b, Op op, Node *limit)
+{
+    Node *so_far = ir_loop_start(b, limit);
+    return ir_loop_set(b, RESULT_CARRY, so_far, ir_unary(b, op, so_far));
 }
 
 Node *ir_loop_close(Builder *b)
@@ -106,6 +115,11 @@ Node *ir_rule_open(Builder *b, Node *value)
     open_body(b);
     own_operand(b, value);
     return ir_arg(b, ARG_GIVEN, 0, value->type, value->shape);
+}
+
+Node *ir_rule_value(const Builder *b)
+{
+    return operand_arg(b->graph, 0);
 }
 
 Node *ir_rule_close(Builder *b, Node **arguments, Node **gradients, int count)

@@ -18,7 +18,9 @@ Node *ir_loop_start_zeros(Builder *b, Type type, Shape shape);
 /* These return the result's number. A carried value is RESULT_CARRY. */
 int ir_loop_set(Builder *b, ResultKind kind, Node *so_far, Node *value);
 int ir_loop_fill(Builder *b, Node *value, Shape shape, const Size *map);
-int ir_loop_stack(Builder *b, Node *value);
+int ir_loop_stack(Builder *b, Node *value); /* in a loop that has its limit, the other turns' rows are zero */
+/* Gives it a limit that no turn changes, by OP_STOP or OP_START. */
+int ir_loop_limit(Builder *b, Op op, Node *limit);
 Node *ir_loop_close(Builder *b);
 Node *ir_loop_result(Builder *b, Node *loop, int result);
 
@@ -38,6 +40,7 @@ Size ir_turns_a_row(Shape extent);
 /* Replaces the gradient of `value`, a float. Opening gives the incoming gradient. Closing takes the gradient of each
  * argument, of its type and shape or NULL, and returns the value. No gradient flows through how `value` was made. */
 Node *ir_rule_open(Builder *b, Node *value);
+Node *ir_rule_value(const Builder *b); /* in the open rule: the value, whose own derivatives follow the rule too */
 Node *ir_rule_close(Builder *b, Node **arguments, Node **gradients, int count);
 
 #endif

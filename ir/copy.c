@@ -191,7 +191,9 @@ static Node *copy_rule(Copier *c, const Node *custom)
     c->b->graph->optional = body->optional;
     EACH_NODE (node, body)
         if (node->op == OP_ARG)
-            inner.copies[node->id] = is_operand_arg(node) ? c->copies[custom->in[node->attr.arg.index]->id] : given;
+            inner.copies[node->id] = !is_operand_arg(node)  ? given
+                                     : node->attr.arg.index ? c->copies[custom->in[node->attr.arg.index]->id]
+                                                            : ir_rule_value(c->b);
     copy_needed(&inner);
     int count = body->results.count;
     Node **arguments = NEW_ARRAY(c->b->arena, Node *, count), **gradients = NEW_ARRAY(c->b->arena, Node *, count);
@@ -320,13 +322,19 @@ Graph *copy_graph(Builder *b, const Graph *from, Rewrite *rewrite, void *context
     return graph;
 }
 
-/* The loop itself, on the copies of its operands, with the body that the context has for it. */
+typedef struct {
+    const Graph *graph;
+    Graph **bodies; /* by id */
+} NewBodies;
+
+/* The loop itself, on the copies of its operands, with its new body. A rule's loops keep theirs. */
 static Node *with_new_body(Copier *c, Node *loop)
 {
-    if (loop->op != OP_LOOP)
+    const NewBodies *fresh = c->context;
+    if (loop->op != OP_LOOP || c->from != fresh->graph)
         return NULL;
     Node like = *loop;
-    like.attr.body = ((Graph **)c->context)[loop->id];
+    like.attr.body = fresh->bodies[loop->id];
     like.in = NEW_ARRAY(c->b->arena, Node *, loop->count);
     for (int k = 0; k < loop->count; k++)
         like.in[k] = copy_of(c, loop->in[k]);
@@ -359,5 +367,5 @@ Graph *replace_bodies(Builder *b, const Graph *graph, BodyTransform *transform, 
             changed = true;
         }
     }
-    return changed ? copy_graph(b, graph, with_new_body, bodies) : (Graph *)graph;
+    return changed ? copy_graph(b, graph, with_new_body, &(NewBodies){graph, bodies}) : (Graph *)graph;
 }

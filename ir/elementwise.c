@@ -70,6 +70,15 @@ Node *ir_check(Builder *b, Node *index, Size end)
     return ir_make(b, &like);
 }
 
+Node *ir_require(Builder *b, Node *holds, const char *refusal)
+{
+    Node *fails = ir_cast(b, ir_unary(b, OP_NOT, holds), TYPE_I64);
+    Node like = {.op = OP_CHECK, .type = TYPE_I64, .shape = holds->shape, .count = 1, .in = &fails};
+    like.attr.size = b->sizes->one;
+    like.attr.refusal = refusal;
+    return ir_binary(b, OP_EQ, ir_make(b, &like), ir_number(b, TYPE_I64, 0));
+}
+
 static Node *fold_constants(Builder *b, const Node *node)
 {
     Scalar operands[MOST_OPERANDS];
@@ -224,7 +233,7 @@ static Node *shrink(Builder *b, const Node *node)
 
 Node *simplify_elementwise(Builder *b, const Node *node)
 {
-    if (node->op == OP_RANDOM)
+    if (node->op == OP_RANDOM || op_is_limit(node->op))
         return NULL;
     Node *simpler = node->op == OP_CHECK || node->op == OP_CALL ? NULL : fold_constants(b, node);
     if (!simpler)

@@ -64,7 +64,7 @@ static uint64_t of_integers(Op op, const Scalar *in)
     case OP_AND: return x && in[1].i;
     case OP_OR: return x || in[1].i;
     case OP_NOT: return !x;
-    default: assert(op == OP_CAST || op == OP_DETACH); return (uint64_t)x;
+    default: assert(op == OP_CAST || op == OP_DETACH || op_is_limit(op)); return (uint64_t)x;
     }
 }
 

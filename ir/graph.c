@@ -41,6 +41,14 @@ const Node *graph_find(Arena *arena, const Graph *graph, Op op)
     return NULL;
 }
 
+int64_t graph_size(const Graph *graph)
+{
+    int64_t count = graph->nodes.count;
+    EACH_NODE (node, graph)
+        count += node->op == OP_LOOP ? graph_size(node->attr.body) : 0;
+    return count;
+}
+
 Family node_family(const Node *node)
 {
     return op_info[node->op].family;
@@ -126,6 +134,14 @@ const Result *result_from(const Graph *body, int operand)
 {
     VEC_EACH (Result, result, body->results)
         if (result->kind >= RESULT_CARRY && result->index == operand)
+            return result;
+    return NULL;
+}
+
+const Result *loop_limit(const Graph *body)
+{
+    VEC_EACH (Result, result, body->results)
+        if (op_is_limit(result->value->op))
             return result;
     return NULL;
 }

@@ -68,7 +68,10 @@ typedef union {
     } arg;
     Scalar value;        /* CONST, at every element */
     const Scalar *table; /* TABLE, row-major */
-    Size size;           /* INDEX: the element, given its position. CHECK: the end of the range */
+    struct {
+        Size size;           /* INDEX: the element, given its position. CHECK: the end of the range */
+        const char *refusal; /* CHECK: what is wrong with a matrix, if that is what it checks */
+    };
     const Callee *callee;
     DetachReason reason;
     Axes axes; /* reductions, which keep those axes with size 1; CUMSUM */
@@ -167,6 +170,9 @@ void graph_mark_operands(const Graph *graph, bool *marked);
 /* The first node with this op that a result depends on, bodies included; or NULL. */
 const Node *graph_find(Arena *arena, const Graph *graph, Op op);
 
+/* Its nodes, with those of its loops. */
+int64_t graph_size(const Graph *graph);
+
 Family node_family(const Node *node);
 bool node_is_view(const Node *node);        /* a VIEW without an index, or a RESHAPE: it only renames elements */
 bool node_is_convolution(const Node *node); /* or one of its adjoints */
@@ -185,6 +191,11 @@ bool node_is_const(const Node *node, double value);
 
 /* The result of a loop that starts from this operand, or NULL if the operand is only read. */
 const Result *result_from(const Graph *body, int operand);
+
+/* The carried i64 that says which turns run, or NULL if all do. Its value is marked by an op that changes nothing, so
+ * that every copy of the loop keeps it. Under STOP, a turn runs if its index is below the value that it finds; under
+ * START, which no turn changes, if its index is not. A FILL leaves the elements of the other turns undefined. */
+const Result *loop_limit(const Graph *body);
 
 /* A body's argument for this operand, or NULL if it has none. */
 Node *operand_arg(const Graph *body, int operand);

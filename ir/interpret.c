@@ -302,7 +302,10 @@ static void run_loop(const Frame *frame, const Node *loop)
         if (result_from(body, k))
             operands[k].data = arena_copy(frame->arena, operands[k].data, (size_t)operands[k].count * sizeof(Scalar));
     }
+    const Result *limit = loop_limit(body);
     for (int64_t t = 0; t < value_of(frame, body->count) && !*frame->failed; t++) {
+        if (limit && (t < operands[limit->index].data->i) != (limit->value->op == OP_STOP))
+            continue;
         Frame turn = {arena_new(), frame->arguments, frame, body, operands, .turn = t, .failed = frame->failed};
         run_graph(&turn);
         if (!*frame->failed)

@@ -126,6 +126,15 @@ const Origin *model_largest(const Model *model)
     return largest.node ? largest.node->origin : NULL;
 }
 
+void refuse_gradient_of_call(const Node *call, Diagnostics *diagnostics)
+{
+    const char *name = call->attr.callee->name;
+    report_error(diagnostics, call->origin,
+                 "the gradient of the C function '%s' is not known; write a 'grad fn %s', or detach its arguments",
+                 name, name);
+    explain_callee(call->attr.callee, diagnostics);
+}
+
 void explain_callee(const Callee *callee, Diagnostics *diagnostics)
 {
     report_note(diagnostics, &callee->obstacle_origin, "'%s' is called, not translated, because %s", callee->name,

@@ -11,6 +11,13 @@ typedef struct {
     const Origin *origin;
 } Dim;
 
+/* What an input is the direction of, in `hvp` and `jvp`: a parameter or a `grad input`. */
+typedef struct {
+    const char *name; /* NULL for any other input */
+    ArgKind kind;
+    int index;
+} Direction;
+
 /* An input or an output. */
 typedef struct {
     const char *name;
@@ -20,6 +27,7 @@ typedef struct {
     bool loss; /* an output that some optimizer minimises, so that only a caller who wants a loss pays for it */
     const Origin *origin;
     const char *axis_names[MODEL_RANK]; /* for each axis of an input that is declared as just a name */
+    Direction direction;
 } Port;
 
 typedef enum { ROLE_PARAMETER, ROLE_FROZEN, ROLE_STATE } Role;
@@ -103,6 +111,8 @@ typedef struct {
     bool binds_loss; /* otherwise the loss is the sum of the optimizers' own */
     VEC(Variable) variables;
     Trace evaluation, training; /* without a loss, training.graph is NULL */
+    /* If they were asked for. The loss of the first has the gradient of its tangent; the second gives tangents. */
+    const Graph *hvp, *jvp;
     VEC(Optimizer) optimizers;
     VEC(const Callee *) callees;
     Type mixed; /* if a float type, its products round their operands to bf16, and so must those of their gradients */
@@ -124,6 +134,9 @@ bool model_carries_state(const Model *model);
 
 /* The place of the value that has the most bytes, over all turns of the loops around it. */
 const Origin *model_largest(const Model *model);
+
+/* For a derivative that must pass through that CALL. */
+void refuse_gradient_of_call(const Node *call, Diagnostics *diagnostics);
 
 /* Adds the note that says why the callee was not translated. */
 void explain_callee(const Callee *callee, Diagnostics *diagnostics);

@@ -10,6 +10,11 @@ bool op_compares(Op op)
     return op == OP_EQ || op == OP_NE || op == OP_LT || op == OP_LE;
 }
 
+bool op_is_limit(Op op)
+{
+    return op == OP_STOP || op == OP_START;
+}
+
 bool op_is_logical(Op op)
 {
     return op == OP_AND || op == OP_OR || op == OP_NOT;

@@ -65,6 +65,8 @@ typedef enum { FAMILY_LEAF, FAMILY_ELEMENTWISE, FAMILY_VIEW, FAMILY_REDUCTION, F
     X(CHECK,       "check",       ELEMENTWISE, 2,  NULL,                         NULL,                                NULL) \
     X(CALL,        "call",        ELEMENTWISE, 99, NULL,                         NULL,                                NULL) \
     X(DETACH,      "detach",      ELEMENTWISE, 0,  NULL,                         NULL,                                NULL) \
+    X(STOP,        "stop",        ELEMENTWISE, 0,  NULL,                         NULL,                                NULL) \
+    X(START,       "start",       ELEMENTWISE, 0,  NULL,                         NULL,                                NULL) \
     X(VIEW,        "view",        VIEW,        0,  NULL,                         NULL,                                NULL) \
     X(RESHAPE,     "reshape",     VIEW,        0,  NULL,                         NULL,                                NULL) \
     X(EMBED,       "embed",       VIEW,        1,  NULL,                         NULL,                                NULL) \
@@ -98,6 +100,7 @@ typedef struct {
 extern const OpInfo op_info[OP_COUNT];
 
 bool op_compares(Op op);        /* so that it gives bool */
+bool op_is_limit(Op op);        /* it marks a loop's limit: see loop_limit */
 bool op_is_logical(Op op);      /* it takes and gives only bool */
 bool op_is_approximated(Op op); /* a function of one float that no instruction computes, so a polynomial does */
 

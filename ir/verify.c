@@ -100,6 +100,12 @@ static const char *check_body(const Scope *scope, const Node *node)
     return check_graph(&(Scope){scope->arena, node, scope}, node->attr.body);
 }
 
+static bool is_the_limit(const Node *node)
+{
+    const Result *limit = loop_limit(node->graph);
+    return limit && limit->value == node && limit->kind == RESULT_CARRY && node->type == TYPE_I64 && !node->shape.rank;
+}
+
 static const char *check_node(const Scope *scope, const Node *node)
 {
     for (int k = 0; k < node->count; k++)
@@ -119,6 +125,8 @@ static const char *check_node(const Scope *scope, const Node *node)
     case OP_INDEX: return size_in_scope(scope, node->attr.size, node->shape.rank) ? NULL : "a symbol is out of scope";
     case OP_VIEW:
     case OP_EMBED: return check_map(scope, node);
+    case OP_STOP:
+    case OP_START: return is_the_limit(node) ? NULL : "it is not its loop's limit";
     case OP_CALL: return check_call(node);
     case OP_CONTRACT: return check_contraction(node);
     case OP_LOOP:

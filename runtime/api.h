@@ -27,7 +27,8 @@ typedef enum {
     GRADC_OLD_DRIVER = 16,         /* CUDA: the driver is older than the toolkit that made this build */
     GRADC_NO_DEVICE = 17,          /* CUDA: there is no such GPU, or it is not available */
     GRADC_DEVICE_ERROR = 18,       /* CUDA: a call of the runtime or of cuBLAS failed */
-    GRADC_PEER_FAILED = 19         /* the call failed on another rank, or all_reduce did */
+    GRADC_PEER_FAILED = 19,        /* the call failed on another rank, or all_reduce did */
+    GRADC_BAD_MATRIX = 20          /* a matrix is singular, or not positive definite */
 } gradc_status;
 
 typedef enum { GRADC_BOOL, GRADC_U8, GRADC_I32, GRADC_I64, GRADC_F32, GRADC_F64 } gradc_type;

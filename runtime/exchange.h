@@ -12,7 +12,8 @@ enum {
     GRADC_GRADIENTS_VERDICT,
     GRADC_VERDICTS,
 
-    GRADC_FACTOR = GRADC_VERDICTS, /* on the gradients: for clipping, or for a rank's share */
+    GRADC_CULPRIT = GRADC_VERDICTS, /* if not 0, 1 + the entry of `culprits` that made the loss not finite */
+    GRADC_FACTOR,                   /* on the gradients: for clipping, or for a rank's share */
     GRADC_LR,
     GRADC_STEP_NUMBER, /* from 1 */
     GRADC_FIRST_MEAN

@@ -81,7 +81,7 @@ GRADC_FN gradc_status gradc_execute(gradc_model *model, const gradc_sequence *se
     memset(model->scalars, 0, GRADC_VERDICTS * sizeof(double));
     GRADC_TRY(model->backend->execute(model, sequence, &fault));
     if (fault)
-        return gradc_fail(model, GRADC_BAD_INDEX, "%s", model->spec->faults[fault - 1]);
+        return gradc_fail(model, model->spec->faults[fault - 1].status, "%s", model->spec->faults[fault - 1].message);
     const int verdict = gradc_verdict(model->scalars);
     return verdict == GRADC_OK ? GRADC_OK : gradc_explain_verdict(model, (gradc_status)verdict, sequence);
 }

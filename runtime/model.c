@@ -66,6 +66,7 @@ GRADC_FN const char *gradc_create_error(gradc_status status)
     case GRADC_OK: return "";
     case GRADC_NULL_INPUT: return "the pointer for the model is NULL";
     case GRADC_BAD_INDEX: return "an initial value has an index out of range";
+    case GRADC_BAD_MATRIX: return "an initial value needs a matrix that is singular, or not positive definite";
     case GRADC_BAD_VALUE:
         return "options.threads or options.rank is negative, or options.memory is not on the model's GPU";
 #ifdef GRADC_FREESTANDING

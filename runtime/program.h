@@ -26,9 +26,14 @@ typedef struct {
     uint64_t draw; /* with the seed, keys random values: see GRADC_DRAW */
     bool add;      /* whether parameter gradients are added to, rather than replaced */
 
-    /* Starts at 0. A bad index sets it to 1 + its entry in `faults`, and the program returns. */
+    /* Starts at 0. A bad index or matrix sets it to 1 + its entry in `faults`, and the program returns. */
     GRADC_ATOMIC int *fault;
 } gradc_call;
+
+typedef struct {
+    gradc_status status;
+    const char *message;
+} gradc_fault;
 
 typedef void gradc_program(const gradc_call *call);
 
@@ -129,7 +134,7 @@ typedef struct {
     void (*shape)(int port, const int64_t *sizes, int64_t *shape);
     /* Given sizes within their bounds: NULL if such a run can take them, or else why not. */
     const char *(*refuse_sizes)(bool training, const int64_t *sizes);
-    const char *const *faults;
+    const gradc_fault *faults;
 
     const gradc_run *runs;
     int mean_count, scalar_count, optimizer_count, label_count;

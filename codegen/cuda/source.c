@@ -115,6 +115,14 @@ static void emit_images(Emitter *e, const CodeOptions *options)
     emit_close(e, ";");
 }
 
+static bool reads_limits(const Build *build)
+{
+    VEC_EACH (Program *, program, build->programs)
+        if (graph_find(build->model->arena, (*program)->lowered, OP_STOP))
+            return true;
+    return false;
+}
+
 static void emit_gpu_spec(Emitter *e, const Build *build, const CodeOptions *options)
 {
     Text staging = {.arena = e->text.arena};
@@ -123,7 +131,8 @@ static void emit_gpu_spec(Emitter *e, const Build *build, const CodeOptions *opt
     emit_line(e, "static const int64_t *const staging[] = {%s};", text_string(&staging));
     emit_open(e, "static const gradc_gpu_spec gpu_spec =");
     emit_line(e, ".staging = staging,");
-    emit_line(e, ".device_pointers = %d, .eager = %d,", build->target.device_pointers, options->profile);
+    emit_line(e, ".device_pointers = %d, .eager = %d,", build->target.device_pointers,
+              options->profile || reads_limits(build));
     emit_line(e, ".images = %s,", options->images.count ? "images" : "NULL");
     emit_close(e, ";");
 }

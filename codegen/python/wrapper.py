@@ -53,6 +53,7 @@ class Status(enum.IntEnum):
     NO_DEVICE = 17
     DEVICE_ERROR = 18
     PEER_FAILED = 19
+    BAD_MATRIX = 20
 
 
 class Error(Exception):

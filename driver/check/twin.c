@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "ir/autodiff/activity.h"
 #include "ir/views.h"
-#include "passes/autodiff/activity.h"
 #include "passes/rewrite/rewrite.h"
 
 /* A rule must be linear in its incoming gradient. Large weights show up one that clips. */

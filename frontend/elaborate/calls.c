@@ -184,7 +184,9 @@ static Value call_function(Elaborator *e, Routine *function, CallArguments argum
     enter_routine(e, &scope, arguments);
     if (function->scope->name)
         enter_layer(e, function->scope);
-    if (function->gradient && e->context.differentiating && holds_tensor(&scope))
+    if (repeats_ruled_call(e, &scope))
+        return e->context.rule->result;
+    if (function->gradient && e->context.order && holds_tensor(&scope))
         return call_with_rule(e, &scope);
     Value result = NONE;
     execute(e, function->syntax->body, &scope, &result);
@@ -256,6 +258,21 @@ Value call_value(Elaborator *e, Value callee, CallArguments arguments)
     Value result = dispatch(e, callee, arguments);
     ascend(e);
     e->context = context;
+    e->b.origin = call;
+    return result;
+}
+
+Value call_passed(Elaborator *e, Value callee, CallArguments arguments)
+{
+    const Origin *call = e->b.origin;
+    const char *built_in = e->context.built_in;
+    if (callee.kind < VALUE_LIST || callee.kind == VALUE_MODULE || callee.kind > VALUE_LAYER)
+        fail_expecting(e, "'f'", "a function or a layer", callee);
+    e->context.built_in = NULL;
+    locate_call(e, call->span,
+                callee.kind == VALUE_LIST || callee.kind == VALUE_LAYER ? "f" : item_callee(e, call, callee, 0));
+    const Value result = call_value(e, callee, arguments);
+    e->context.built_in = built_in;
     e->b.origin = call;
     return result;
 }

@@ -52,7 +52,7 @@ static const char *wanting_text(Elaborator *e, const Node *argument)
     if (argument->attr.arg.kind == ARG_INPUT && e->model->inputs.items[index].grad)
         return arena_printf(e->arena, "the grad input '%s'", e->model->inputs.items[index].name);
     /* While a loop is open, what its later turns bring to a value is not known. */
-    return argument->graph->outer ? "a value from a loop's earlier turn" : NULL;
+    return argument->graph->outer ? "a value from a loop's earlier turn, or from a derivative's argument," : NULL;
 }
 
 /* Follows the tensors outwards, through the loops that are open. */

@@ -192,6 +192,7 @@ void declare(Elaborator *e, const Syntax *syntax, Scope *scope)
              suits_module(syntax) ? " or in a module" : "",
              scope->kind == SCOPE_MODULE     ? "module"
              : scope->kind == SCOPE_FUNCTION ? "function"
+             : scope->kind == SCOPE_BRANCH   ? "branch that each call chooses"
                                              : "loop");
     switch (syntax->kind) {
     case SYNTAX_DIM: declare_dim(e, syntax, scope); break;

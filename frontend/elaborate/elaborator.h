@@ -70,15 +70,22 @@ typedef struct {
     struct Copier *copier; /* of the constants that it takes from the model's graph */
 } Initial;
 
+/* The call whose `grad fn` is being elaborated. Where that repeats the call, it gets this result. */
+typedef struct {
+    const Scope *arguments;
+    Value result;
+} RuledCall;
+
 /* What a construct changes for the code within it, and restores afterwards. */
 typedef struct {
     bool training;
-    bool differentiating;  /* gradients may flow here, so each `grad fn` counts */
+    int order;             /* how many derivatives may be taken of this code, and so how deep `grad fn`s count */
     bool rehearsing;       /* only types matter, as the nodes will be thrown away */
     const Origin *caller;  /* the user's call whose body this is */
     const char *layer;     /* see Origin */
     const char *built_in;  /* within the library, what the user called */
     const Routine *ruled;  /* within a user's function that has a `grad fn` */
+    const RuledCall *rule; /* within a `grad fn` */
     const char *stateless; /* if no state may change here, why: "inside 'recur'" */
     Initial *initial;
     const Repetition *repetition;
@@ -93,6 +100,9 @@ typedef struct {
     int count;
     double average;
 } Declared;
+
+/* The order that each mode of differentiation takes. Forward mode differentiates a rule, to transpose it. */
+enum { REVERSE_ORDER = 1, FORWARD_ORDER = 2 };
 
 typedef struct Elaborator {
     Loader *loader;
@@ -228,8 +238,21 @@ Value evaluate_reference(Elaborator *e, const Syntax *syntax, Scope *scope); /* 
 Value evaluate_all(Elaborator *e, SyntaxList items, Scope *scope);
 Value present_value(Elaborator *e, Value value);
 
-/* statements.c. Returns whether the block returned, and then sets `result`. */
+/* The statements of a block from one on, and what follows that block in its function. */
+typedef struct Rest {
+    SyntaxList block;
+    int next;
+    const struct Rest *outer;
+} Rest;
+
+/* statements.c. Each runs one block, returns whether that returned, and then sets `result`. */
 bool execute(Elaborator *e, SyntaxList block, Scope *scope, Value *result);
+bool execute_from(Elaborator *e, const Rest *place, Scope *scope, Value *result);
+
+/* branches.c */
+Node *expect_condition(Elaborator *e, Value value);
+bool execute_branches(Elaborator *e, const Syntax *syntax, Value condition, const Rest *rest, Scope *scope,
+                      Value *result);
 
 /* states.c */
 void set_state(Elaborator *e, const Syntax *syntax, Scope *scope);
@@ -237,10 +260,12 @@ void set_state(Elaborator *e, const Syntax *syntax, Scope *scope);
 /* calls.c. The present place is the call. */
 Value evaluate_call(Elaborator *e, const Syntax *syntax, Value callee, Scope *scope);
 Value call_value(Elaborator *e, Value callee, CallArguments arguments);
+Value call_passed(Elaborator *e, Value callee, CallArguments arguments); /* the user's, from a primitive */
 Scope routine_scope(const Routine *routine);
 
 /* rules.c */
 void declare_gradient(Elaborator *e, const Syntax *syntax, Scope *scope, Routine *rule);
+bool repeats_ruled_call(const Elaborator *e, const Scope *arguments);
 Value call_with_rule(Elaborator *e, const Scope *arguments);
 
 /* captures.c. Within a function that has a `grad fn`: a value that is read from that scope. */

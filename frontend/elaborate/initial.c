@@ -72,7 +72,7 @@ Graph *build_initial(Elaborator *e, const Syntax *declaration, Scope *scope, Typ
     int sites = e->sites;
     Initial initial = {.graph = ir_start(&e->b), .origin = builder.origin, .shape = shape};
     e->context.initial = &initial;
-    e->context.differentiating = false;
+    e->context.order = 0;
     e->context.stateless = "in an initial value";
     e->sites = 0;
 

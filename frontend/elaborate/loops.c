@@ -76,6 +76,33 @@ void deepen_loops(Elaborator *e)
         fail(e, "loops are nested more deeply than the limit of %d", MOST_LOOP_DEPTH);
 }
 
+/* The limit of a loop that has run so many turns: all of its count if its `while` lets the next one run, or else those.
+ * The condition is in a loop of its own, so that it is never asked about a turn past the last. */
+static Node *limit_after(Elaborator *e, const Loop *loop, Size done)
+{
+    Builder *b = &e->b;
+    const Syntax *condition = loop->syntax->items.items[0];
+    const Context context = e->context;
+    const Size asked = size_min(size_sub(loop->count, done), b->sizes->one);
+    Node *no = ir_number(b, TYPE_BOOL, 0);
+    if (!size_is(asked, 1))
+        ir_loop_open(b, "asked", asked);
+    Scope turn = {.kind = SCOPE_LOCAL, .outer = loop->scope};
+    const Size next = size_add(loop->start, size_min(done, size_max(size_plus(loop->count, -1), b->sizes->zero)));
+    add_name(e, &turn, loop->syntax->subject->name, tensor_value(e, ir_size(b, next)));
+    e->context.stateless = "in a loop's 'while'";
+    const Value value = evaluate(e, condition, &turn);
+    locate(e, condition);
+    Node *holds = expect_condition(e, value);
+    if (!size_is(asked, 1)) {
+        ir_loop_set(b, RESULT_CARRY, ir_loop_start(b, no), holds);
+        holds = ir_loop_result(b, ir_loop_close(b), 0);
+    }
+    e->context = context;
+    b->origin = loop->origin;
+    return ir_select(b, holds, ir_size(b, loop->count), ir_size(b, done));
+}
+
 /* Runs the body in the open graph, and gives the tensors that it yields. */
 static Value run_body(Elaborator *e, const Loop *loop, Size index)
 {
@@ -125,11 +152,21 @@ static Value skip_loop(Elaborator *e, const Loop *loop)
     return loop->yields;
 }
 
+static void set_limit(Elaborator *e, const Loop *loop, Node *first, Size index)
+{
+    const Repetition repetition = {e->context.repetition, index, loop->count};
+    e->context.repetition = &repetition;
+    Node *next = limit_after(e, loop, size_plus(index, 1));
+    e->context.repetition = repetition.outer;
+    ir_loop_set(&e->b, RESULT_CARRY, ir_loop_start(&e->b, first), ir_unary(&e->b, OP_STOP, next));
+}
+
 static Value build_loop(Elaborator *e, const Loop *loop)
 {
     const Change *carried = loop->rehearsal.changes.items;
     int count = loop->rehearsal.changes.count, result = 0;
     Value *started = new_list(e, count).list->items;
+    Node *limit = loop->syntax->items.count ? limit_after(e, loop, e->b.sizes->zero) : NULL;
     Journal journal;
     journal_open(e, &journal);
     Size index = ir_loop_open(&e->b, loop->syntax->subject->name, loop->count);
@@ -141,6 +178,8 @@ static Value build_loop(Elaborator *e, const Loop *loop)
     Value yields = run_body(e, loop, index);
     for (int i = 0; i < count; i++)
         carry_set(e, started[i], carried[i].binding->value);
+    if (limit)
+        set_limit(e, loop, limit, index);
     for (int k = 0; k < yield_count(loop->syntax); k++)
         ir_loop_stack(&e->b, ir_use(&e->b, yields.list->items[k].node));
     journal_undo(e, &journal);
@@ -151,6 +190,7 @@ static Value build_loop(Elaborator *e, const Loop *loop)
         name_node(e, last, carried[i].binding->name);
         assign_as_changed(e, &carried[i], last);
     }
+    result += limit != NULL;
     for (int k = 0; k < yield_count(loop->syntax); k++)
         yields.list->items[k] = tensor_value(e, ir_loop_result(&e->b, node, result++));
     return yields;

@@ -31,8 +31,8 @@ static _Noreturn void fail_unbound(Elaborator *e, Name name, const Scope *scope)
     }
     const Origin *ended = map_get(&e->ended, &name, sizeof name);
     if (ended)
-        fail_noting(e, ended, "it is bound here", "'%s' ended with its loop; to keep it, bind it before the loop too",
-                    name);
+        fail_noting(e, ended, "it is bound here",
+                    "'%s' ended with its loop or branch; to keep it, bind it before that too", name);
     refuse_if_unusable(e, name);
     static const char *const words[] = {"true", "false", "none"};
     for (int i = 0; i < LENGTH(words); i++)
@@ -81,7 +81,7 @@ void bind_name(Elaborator *e, Scope *scope, Name name, Value value)
         return;
     Scope *home = scope;
     Binding *binding;
-    while (!(binding = scope_own(home, name)) && home->kind == SCOPE_FOR)
+    while (!(binding = scope_own(home, name)) && (home->kind == SCOPE_FOR || home->kind == SCOPE_BRANCH))
         home = home->outer;
     if (!binding) {
         add_name(e, scope, name, value);
@@ -112,7 +112,7 @@ void name_node(const Elaborator *e, Value value, Name name)
 
 void end_names(Elaborator *e, const Scope *turn)
 {
-    for (int i = 1; i < turn->count && !e->context.built_in; i++) {
+    for (int i = turn->kind != SCOPE_BRANCH; i < turn->count && !e->context.built_in; i++) {
         const Binding *binding = scope_binding(turn, i);
         *map_slot(e->arena, &e->ended, &binding->name, sizeof binding->name) = (void *)binding->origin;
     }

@@ -4,7 +4,8 @@
 static void defer(Elaborator *e, Size size, bool zero, const char *message)
 {
     size_value(e, size);
-    if (e->context.rehearsing)
+    /* Only the library has a loop's index as a size, and it keeps its blocks within their matrices. */
+    if (e->context.rehearsing || size->indexed)
         return;
     const uintptr_t key[] = {(uintptr_t)size, zero};
     void **known = map_slot(e->arena, &e->required, key, sizeof key);

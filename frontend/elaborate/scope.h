@@ -28,7 +28,8 @@ typedef enum {
     SCOPE_IMPORT,
     SCOPE_MODULE,
     SCOPE_FUNCTION,
-    SCOPE_FOR, /* one turn; what it binds again outside, it changes there */
+    SCOPE_FOR,    /* one turn; what it binds again outside, it changes there */
+    SCOPE_BRANCH, /* of an `if` on a tensor; likewise */
     SCOPE_LOCAL,
 } ScopeKind;
 

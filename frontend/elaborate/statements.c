@@ -33,33 +33,36 @@ static void bind(Elaborator *e, const Syntax *syntax, Scope *scope)
         bind_one(e, names.items[i], names.count == 1 ? value : value.list->items[i], scope);
 }
 
-static bool condition(Elaborator *e, const Syntax *syntax, Scope *scope)
+static bool execute_if(Elaborator *e, const Syntax *syntax, const Rest *rest, Scope *scope, Value *result)
 {
-    Value value = evaluate(e, syntax->subject, scope);
-    if (value.kind == VALUE_BOOL)
-        return value.integer;
-    locate(e, syntax);
-    if (value.kind == VALUE_TENSOR || value.kind == VALUE_NUMBER)
-        fail(e, "'if' chooses at compile time, but this is %s; to choose at run time, use where(condition, a, b)",
-             TEXT(value));
-    fail_expecting(e, "the condition", "true or false", value);
+    const Value condition = evaluate(e, syntax->subject, scope);
+    if (condition.kind != VALUE_BOOL)
+        return execute_branches(e, syntax, condition, rest, scope, result);
+    return execute_from(e, &(Rest){condition.integer ? syntax->body : syntax->items, 0, rest}, scope, result);
 }
 
-static bool execute_one(Elaborator *e, const Syntax *syntax, Scope *scope, Value *result)
+static bool is_in_function(const Scope *scope)
+{
+    while (scope->kind == SCOPE_BRANCH)
+        scope = scope->outer;
+    return scope->kind == SCOPE_FUNCTION;
+}
+
+static bool execute_one(Elaborator *e, const Syntax *syntax, const Rest *rest, Scope *scope, Value *result)
 {
     if (is_declaration(syntax)) {
         declare(e, syntax, scope);
         return false;
     }
     if (syntax->kind == SYNTAX_IF)
-        return execute(e, condition(e, syntax, scope) ? syntax->body : syntax->items, scope, result);
+        return execute_if(e, syntax, rest, scope, result);
     if (scope->kind == SCOPE_IMPORT) /* an imported file gives its declarations and nothing else */
         return false;
     switch (syntax->kind) {
     case SYNTAX_BIND: bind(e, syntax, scope); return false;
     case SYNTAX_SET_STATE: set_state(e, syntax, scope); return false;
     case SYNTAX_RETURN:
-        if (scope->kind != SCOPE_FUNCTION) {
+        if (!is_in_function(scope)) {
             locate(e, syntax);
             fail(e, "'return' belongs in a function, outside its loops");
         }
@@ -69,13 +72,18 @@ static bool execute_one(Elaborator *e, const Syntax *syntax, Scope *scope, Value
     }
 }
 
-bool execute(Elaborator *e, SyntaxList block, Scope *scope, Value *result)
+bool execute_from(Elaborator *e, const Rest *place, Scope *scope, Value *result)
 {
     bool returned = false;
     descend(e);
-    spend_steps(e, block.count);
-    for (int i = 0; i < block.count && !returned; i++)
-        returned = execute_one(e, block.items[i], scope, result);
+    spend_steps(e, place->block.count - place->next);
+    for (Rest rest = *place; rest.next < rest.block.count && !returned;)
+        returned = execute_one(e, rest.block.items[rest.next++], &rest, scope, result);
     ascend(e);
     return returned;
+}
+
+bool execute(Elaborator *e, SyntaxList block, Scope *scope, Value *result)
+{
+    return execute_from(e, &(Rest){block, 0, NULL}, scope, result);
 }

@@ -33,6 +33,11 @@ const Primitive primitives[] = {
     {"len",           {"list"},                                         1, .run = run_len},
     {"range",         {"a", "b", "step"},                               1, .run = run_range},
     {"einsum",        {"spec"},                                         1, .run = run_einsum, .takes_more = true},
+    {"grad",          {"f", "x"},                                       2, .run = run_grad, .takes_more = true},
+    {"vjp",           {"f", "x", "dy"},                                 3, .run = run_vjp, .takes_more = true},
+    {"jvp",           {"f", "x", "dx"},                                 3, .run = run_jvp, .takes_more = true},
+    {"jacobian",      {"f", "x"},                                       2, .run = run_jacobian, .takes_more = true},
+    {"hessian",       {"f", "x"},                                       2, .run = run_hessian, .takes_more = true},
 
     /* a * b, but 0 wherever a is. */
     {"_mulz",         {"a", "b"},                                       2, .run = run_mulz},
@@ -60,6 +65,11 @@ const Primitive primitives[] = {
                                                                         7, .run = run_conv, OP_CONV},
     {"_conv_input",   {"x", "weight", "shape", "stride", "padding", "dilation", "groups"},
                                                                         7, .run = run_conv, OP_CONV_INPUT},
+    /* A loop that fills a list of zero tensors. step(those so far, the turn as a size, ...) gives for each a new part,
+     * and where that starts on the last axes. It reads only what earlier turns have filled. */
+    {"_blocks",       {"zeros", "count", "step"},                       3, .run = run_blocks, .takes_more = true},
+    /* True throughout. A call that needs it fails, with that text about a matrix, unless `ok` is. */
+    {"_require",      {"ok", "refusal"},                                2, .run = run_require},
     /* A number or a tensor as a tensor, of its own type unless one is given. */
     {"_tensor",       {"x", "type"},                                    1, .run = run_as_tensor},
     /* Of the variable whose initial value this is. */

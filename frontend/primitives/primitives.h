@@ -37,6 +37,10 @@ PrimitiveBody run_reshape, run_broadcast, run_permute, run_concat, run_stack, ru
 PrimitiveBody run_tensor, run_as_tensor, run_index, run_at, run_rand, run_initial_shape, run_len, run_range;
 /* products.c */
 PrimitiveBody run_einsum, run_conv;
+/* derivatives.c */
+PrimitiveBody run_grad, run_vjp, run_jvp, run_jacobian, run_hessian;
+/* blocks.c */
+PrimitiveBody run_blocks, run_require;
 /* checks.c */
 PrimitiveBody run_kind, run_type, run_check, run_same, run_at_most, run_adopt;
 

@@ -1,7 +1,6 @@
 standard_library_files = files(
   'basics.gdl',
   'c_math.gdl',
-  'derivatives.gdl',
   'elementwise.gdl',
   'layers.gdl',
   'linear_algebra.gdl',

@@ -1,4 +1,4 @@
-/* The two rules of the language that need a look at neighbouring tokens, which keeps them out of the grammar. */
+/* The rules of the language that need a look at neighbouring tokens, which keeps them out of the grammar. */
 #include <string.h>
 
 #include "frontend/syntax/parser.h"
@@ -84,8 +84,23 @@ static void mark_declarations(Parser *p)
     }
 }
 
+/* `while` is a keyword only right after a value, where no name could stand. */
+static void mark_whiles(Parser *p)
+{
+    static const char word[] = "while";
+    Token *tokens = p->tokens.items;
+    for (int i = 1; i < p->tokens.count; i++) {
+        const int before = tokens[i - 1].kind;
+        if (tokens[i].kind == TOKEN_NAME && tokens[i].length == sizeof word - 1 &&
+            !strncmp(word, p->file->text + tokens[i].offset, sizeof word - 1) &&
+            (before == TOKEN_NAME || before == TOKEN_NUMBER || before == ')' || before == ']'))
+            tokens[i].kind = TOKEN_WHILE;
+    }
+}
+
 void settle_layout(Parser *p)
 {
     drop_newlines(p);
     mark_declarations(p);
+    mark_whiles(p);
 }

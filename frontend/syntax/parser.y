@@ -41,7 +41,7 @@ static void gdl_error(const Span *span, Parser *p, const char *message);
 %token IF "'if'" ELSE "'else'" AND "'and'" OR "'or'" NOT "'not'" TRUE "'true'" FALSE "'false'" NONE "'none'"
 %token DIM "'dim'" CONST "'const'" INPUT "'input'" OUTPUT "'output'" PARAM "'param'" STATE "'state'"
 %token LAYER "'layer'" FROZEN "'frozen'" GRAD "'grad'" MODULE "'module'" OPTIMIZER "'optimizer'"
-%token PRECISION "'precision'" IMPORT "'import'"
+%token PRECISION "'precision'" IMPORT "'import'" WHILE "'while'"
 %token ELLIPSIS "'...'" RANGE "'..'" POW "'**'" FLOOR_DIV "'//'" EQ "'=='" NE "'!='" LE "'<='" GE "'>='"
 %token SET "':='" ADD_TO "'+='" SUB_FROM "'-='" MUL_BY "'*='" DIV_BY "'/='"
 
@@ -119,6 +119,8 @@ value
 loop
     : FOR NAME IN expr block        { $$ = LOOP(FOR_LIST, @1, .name = NAME_AT(@2), .subject = $4, .body = $5); }
     | FOR range block               { $$ = LOOP(FOR_RANGE, @1, .subject = $2, .body = $3); }
+    | FOR range WHILE expr block
+        { $$ = LOOP(FOR_RANGE, @1, .subject = $2, .items = append(p, EMPTY, $4), .body = $5); }
     | RECUR ranges FROM exprs block
         { $$ = LOOP(RECUR, @1, .items = $2, .subject = NODE(LIST, @4, .items = $4), .body = $5); }
     ;

@@ -50,7 +50,7 @@ typedef enum {
     SYNTAX_MEMBER,        /* subject.name */
     SYNTAX_INDEX,         /* subject[items] */
     SYNTAX_FOR_LIST,      /* for name in subject { body; yield value }, where value is a LIST */
-    SYNTAX_FOR_RANGE,     /* for subject { body; yield value }, where subject is a RANGE */
+    SYNTAX_FOR_RANGE,     /* for subject while items { body; yield value }: a RANGE, and at most one condition */
     SYNTAX_RECUR,         /* names = recur items from subject { body; yield value }: RANGEs, and two LISTs */
     SYNTAX_C_FUNCTION,    /* c_function, of the arguments of the function whose body this is */
 

@@ -23,9 +23,9 @@ static bool offers(Choices choices, const char *name)
 /* Whole families of tokens are named as one, and those that merely could go on with an expression are left out. */
 static const char *expected_text(Parser *p, Choices expected)
 {
-    static const char *const operators[] = {"'+'",  "'-'",  "'*'",   "'/'",  "'//'", "'%'",  "'@'", "'**'",
-                                            "'=='", "'!='", "'<'",   "'<='", "'>'",  "'>='", "'('", "'['",
-                                            "'.'",  "'or'", "'and'", "'+='", "'-='", "'*='", "'/='"};
+    static const char *const operators[] = {"'+'",  "'-'",  "'*'",   "'/'",  "'//'", "'%'",  "'@'",  "'**'",
+                                            "'=='", "'!='", "'<'",   "'<='", "'>'",  "'>='", "'('",  "'['",
+                                            "'.'",  "'or'", "'and'", "'+='", "'-='", "'*='", "'/='", "'while'"};
     if (offers(expected, "'return'"))
         return "a statement";
     if (offers(expected, "a number"))
@@ -66,10 +66,13 @@ static const char *opening_hint(Parser *p, const char *word)
                                         "layer",     "fn",     "frozen", "grad",   "module", "optimizer",
                                         "precision", "import", "return", "yield"};
     static const char *const habits[][2] = {
-        {"def", "a function starts with 'fn'"},       {"function", "a function starts with 'fn'"},
-        {"class", "a module starts with 'module'"},   {"elif", "write 'else if'"},
-        {"let", "a name is bound by 'name = value'"}, {"var", "a name is bound by 'name = value'"},
-        {"while", "a loop is 'for t in A..B'"},
+        {"def", "a function starts with 'fn'"},
+        {"function", "a function starts with 'fn'"},
+        {"class", "a module starts with 'module'"},
+        {"elif", "write 'else if'"},
+        {"let", "a name is bound by 'name = value'"},
+        {"var", "a name is bound by 'name = value'"},
+        {"while", "a loop has a bound, as in 'for t in 0..N while COND'"},
     };
     for (int i = 0; i < LENGTH(habits); i++)
         if (!strcmp(word, habits[i][0]))
@@ -87,6 +90,8 @@ static bool is_reserved(int kind)
 
 static const char *hint(Parser *p, const Token *found, Choices expected)
 {
+    if (found->kind == TOKEN_WHILE)
+        return "; it follows the range of a loop, as in 'for t in 0..N while COND'";
     if (found->kind == ':' && offers(expected, "'{'"))
         return "; a block is written in braces";
     if (found->kind == TOKEN_NEWLINE && offers(expected, "'{'"))
@@ -134,7 +139,8 @@ void report_syntax_error(Parser *p, const char *const *names, int count)
         return;
     }
     if (before->kind == TOKEN_NAME && starts_statement(before) &&
-        (found->kind == TOKEN_NAME || found->kind == TOKEN_STRING)) {
+        (found->kind == TOKEN_NAME || found->kind == TOKEN_STRING || found->kind == TOKEN_TRUE ||
+         found->kind == TOKEN_NOT)) {
         const char *word = token_text(p, *before), *advice = opening_hint(p, word);
         if (advice) {
             parse_error(p, token_span(p, *before), "no statement starts with '%s'%s", word, advice);

@@ -200,6 +200,8 @@ static void replay_loop(Replay *r, const Space *space, const Step *step)
     Space turn = {step->body, all.start, all.start + (all.end - all.start) / step->body->copies, space, true};
     /* The second turn shows whatever the first one spoils for it. */
     for (int turns = 0; turns < 2; turns++) {
+        if (step->body->stop || (step->body->start && !turns))
+            read_buffer(r, block_limit(step->body));
         replay_block(r, &turn);
         hand_over(r, &turn);
         turn.first_turn = false;

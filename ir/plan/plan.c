@@ -14,6 +14,8 @@ static void kernel_accesses(Arena *arena, const Kernel *kernel, Accesses *access
 
 static void loop_accesses(Arena *arena, const Block *body, Accesses *accesses)
 {
+    if (block_limit(body))
+        VEC_PUSH(arena, *accesses, (Access){block_limit(body), false});
     int kept = accesses->count;
     VEC_EACH (Step, step, body->steps)
         step_accesses(arena, step, accesses);

@@ -131,8 +131,9 @@ struct Block {
     /* For a loop's body: */
     Block *outer;
     Size index, count;
-    int copies;  /* of its space: more than one if threads share the turns */
-    int samples; /* how many turns stand for all in an estimate, besides the last */
+    Buffer *start, *stop; /* either may hold its limit: see loop_limit */
+    int copies;           /* of its space: more than one if threads share the turns */
+    int samples;          /* how many turns stand for all in an estimate, besides the last */
 };
 
 typedef struct {
@@ -154,6 +155,11 @@ bool step_does_nothing(const Step *step);
 
 /* Adds what the step reads and writes, reads first. For a loop, that is whatever its body reaches outside itself. */
 void step_accesses(Arena *arena, const Step *step, Accesses *accesses);
+
+static inline Buffer *block_limit(const Block *body)
+{
+    return body->stop ? body->stop : body->start;
+}
 
 int64_t buffer_elements(const Buffer *buffer);
 int64_t buffer_bytes(const Buffer *buffer, int64_t elements); /* that so many of its elements take */

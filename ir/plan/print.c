@@ -39,7 +39,10 @@ static void print_work(Text *text, const Step *step)
                         size_text(text->arena, kernel_count(step->kernel, k)));
         text_add(text, "]");
     } else if (step->kind == STEP_LOOP) {
-        text_printf(text, "%s %s", step->body->copies > 1 ? "parallel" : "loop",
+        text_printf(text, "%s %s",
+                    step->body->copies > 1    ? "parallel"
+                    : block_limit(step->body) ? "loop at most"
+                                              : "loop",
                     size_text(text->arena, step->body->count));
     } else if (step->transfer) {
         text_add(text, step->kind == STEP_AWAIT                   ? "await"

@@ -74,13 +74,3 @@ bool *choose_kept(Arena *arena, const Graph *graph, CutRules rules)
         kept[node->id] = !node->adjoint && !late[made(node)] && late[available(node)];
     return kept;
 }
-
-Node *copy_with_position(Copier *c, Node *node)
-{
-    Node *position = node->op == OP_MAX ? graph_node(c->from, node->id + 1) : NULL;
-    if (!position || position->op != OP_ARGMAX || position->in[0] != node->in[0])
-        return NULL;
-    Node *copy = copy_plain(c, node);
-    copy_of(c, position);
-    return copy;
-}

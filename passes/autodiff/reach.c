@@ -4,8 +4,8 @@
 
 #include <string.h>
 
+#include "ir/autodiff/activity.h"
 #include "ir/copy.h"
-#include "passes/autodiff/activity.h"
 
 /* A loop whose marks have not repeated after this many turns is taken to run any number. */
 enum { MOST_TURNS_FOLLOWED = 64 };
@@ -51,9 +51,10 @@ static Trail follow_turns(Arena *arena, const Node *loop, const bool *reached)
 }
 
 /* Whether the loop can start with the marks that it has when `turn` turns are left. */
-static bool can_start_at(const Trail *trail, Size count, int turn)
+static bool can_start_at(const Trail *trail, const Graph *body, int turn)
 {
-    if (turn >= count->low)
+    const Size count = body->count;
+    if (turn >= count->low || loop_limit(body))
         return true;
     if (!trail->period || turn < trail->turns - trail->period)
         return false;
@@ -70,7 +71,7 @@ static void mark_reached_operands(Arena *arena, const Node *loop, bool *reached)
         return;
     }
     for (int turn = 0; turn <= trail.turns; turn++) {
-        bool starts = can_start_at(&trail, count, turn);
+        bool starts = can_start_at(&trail, loop->attr.body, turn);
         for (int k = 0; k < loop->count; k++)
             reached[loop->in[k]->id] |= trail.read[k] || (starts && trail.left[turn][k]);
     }

@@ -1,6 +1,7 @@
 /* Gives the backward pass its own copies of the forward values that are not worth keeping. */
 #include <math.h>
 
+#include "ir/autodiff/gradients.h"
 #include "passes/autodiff/autodiff.h"
 #include "passes/autodiff/checkpoints.h"
 #include "passes/target/cost.h"

@@ -1,6 +1,6 @@
 /* A silent zero gradient is the worst fault that a model can have, so each one gets a warning with its cause.
  * A gradient that would have to pass through a call of C is an error. */
-#include "passes/autodiff/activity.h"
+#include "ir/autodiff/activity.h"
 #include "passes/autodiff/autodiff.h"
 #include "passes/autodiff/reach.h"
 
@@ -102,13 +102,8 @@ static void refuse_calls_on_path(const Model *model, const Survey *survey)
         varied[node->id] = is_trained(model, node);
     mark_varied(model->arena, survey->graph, varied);
     const Node *call = find_call_on_path(model->arena, survey->graph, varied, survey->useful);
-    if (!call)
-        return;
-    const char *name = call->attr.callee->name;
-    report_error(survey->diagnostics, call->origin,
-                 "the gradient of the C function '%s' is not known; write a 'grad fn %s', or detach its arguments",
-                 name, name);
-    explain_callee(call->attr.callee, survey->diagnostics);
+    if (call)
+        refuse_gradient_of_call(call, survey->diagnostics);
 }
 
 /* Of the gradients of one output. */

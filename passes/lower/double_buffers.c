@@ -9,8 +9,9 @@ enum { FEWEST_TURNS = 3 };
 static bool fits_a_double_buffer(const Graph *body, const Place *place, Shape shape)
 {
     Rows rows;
-    return body->index && body->count->high >= FEWEST_TURNS && size_mentions(place->offset, body->index) &&
-           find_rows(place, shape, SHORTEST_ROW, &rows) && 2 * rows_bytes(&rows, place->buffer) < place->buffer->bytes;
+    return body->index && !loop_limit(body) && body->count->high >= FEWEST_TURNS &&
+           size_mentions(place->offset, body->index) && find_rows(place, shape, SHORTEST_ROW, &rows) &&
+           2 * rows_bytes(&rows, place->buffer) < place->buffer->bytes;
 }
 
 static bool use_is_double_buffered(const Node *user, int operand, const Place *place)

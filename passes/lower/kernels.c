@@ -64,6 +64,8 @@ static Expr *compute(Lowering *l, Kernel *kernel, const Node *node, const Size *
         return fetch_box(l, node, &box) ? load_from(l, kernel, node->in[0], &box, mapped)
                                         : expr_of(l, kernel, node->in[0], mapped);
     }
+    if (op_is_limit(node->op))
+        return expr_of(l, kernel, node->in[0], at);
     if (node->op == OP_INDEX) {
         like.attr.size = size_at(node->attr.size, at);
         return list_expr(l->p->arena, &kernel->leaves, make_expr(l->p, &like));

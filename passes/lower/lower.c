@@ -172,6 +172,10 @@ static void lower_loop(Lowering *l, const Node *loop)
         terms[k]->place = VEC_LAST(partials[k].levels);
     }
     Lowering inner = start(l->p, l, body, new_body(l, body));
+    const Result *limit = loop_limit(body);
+    if (limit)
+        *(limit->value->op == OP_STOP ? &inner.block->stop : &inner.block->start) =
+            terms[limit - body->results.items]->place.buffer;
     pass_operands(l, &inner, loop);
     if (inner.block->copies == 1)
         fetch_slices(&inner, loop);

@@ -1,6 +1,6 @@
 #include "passes/program/means.h"
 
-#include "passes/autodiff/activity.h"
+#include "ir/autodiff/activity.h"
 
 typedef struct {
     Builder *b;

@@ -13,7 +13,8 @@ static bool *find_changing(Arena *arena, const Graph *body, bool by_index)
     EACH_NODE (node, body) {
         /* A check must not fail in a loop of no turns. */
         bool changes = node->op == OP_ARG ? result_from(body, node->attr.arg.index) != NULL
-                                          : node->op == OP_CHECK || (by_index && node_mentions(node, body->index));
+                                          : node->op == OP_CHECK || op_is_limit(node->op) ||
+                                                (by_index && node_mentions(node, body->index));
         for (int k = 0; k < node->count; k++)
             changes |= changing[node->in[k]->id];
         changing[node->id] = changes;
@@ -28,9 +29,10 @@ static void pass_operands(Copier *c, const Node *loop, Node **copies)
             copies[node->id] = copy_of(c, loop->in[node->attr.arg.index]);
 }
 
+/* What a branch computes stays in it. */
 static Node *hoist_from(Copier *c, Node *loop)
 {
-    if (loop->op != OP_LOOP)
+    if (loop->op != OP_LOOP || (loop_limit(loop->attr.body) && loop->attr.body->count->high <= 1))
         return NULL;
     const Graph *body = loop->attr.body;
     const bool *changing = find_changing(c->b->arena, body, true);
@@ -84,8 +86,9 @@ static bool *choose_lifted(Arena *arena, const Graph *body, Lifting lifting)
 {
     bool *stays = find_changing(arena, body, false), *lifted = NEW_ARRAY(arena, bool, body->nodes.count);
     const bool *changing = find_changing(arena, body, true);
+    const bool limited = loop_limit(body) != NULL; /* most of its turns may never run */
     EACH_NODE (node, body)
-        stays[node->id] |= node->op == OP_LOOP || node->shape.rank >= MAX_RANK - 3 ||
+        stays[node->id] |= limited || node->op == OP_LOOP || node->shape.rank >= MAX_RANK - 3 ||
                            shape_mentions(node->shape, body->index) ||
                            (node_is_convolution(node) && (lifting != LIFT_ALL || changing[node->in[1]->id]));
     VEC_EACH (Result, result, body->results)
@@ -187,7 +190,7 @@ static Node *contract_turns(Copier *c, Node *loop, const Summand *summand)
 
 static Node *sink_from(Copier *c, Node *loop)
 {
-    if (loop->op != OP_LOOP || loop->attr.body->diagonal.count || loop->attr.body->tiles)
+    if (loop->op != OP_LOOP || loop->attr.body->diagonal.count || loop->attr.body->tiles || loop_limit(loop->attr.body))
         return NULL;
     Builder *b = c->b;
     const Graph *body = loop->attr.body;

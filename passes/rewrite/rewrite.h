@@ -3,15 +3,8 @@
 #ifndef PASSES_REWRITE_REWRITE_H
 #define PASSES_REWRITE_REWRITE_H
 
-#include "ir/copy.h"
 #include "ir/model.h"
-
-/* Drops what no result needs, within loops too. */
-Graph *simplify(Builder *b, const Graph *graph);
-
-/* Drops DETACH and CUSTOM, which mean something only to differentiation. */
-Graph *drop_gradient_marks(Builder *b, const Graph *graph);
-Node *without_gradient_marks(Copier *c, Node *node);
+#include "ir/prune.h"
 
 /* Reorders work around products: sums them before anything else is added, so that they share one buffer, and computes
  * only the part of one that is used. */

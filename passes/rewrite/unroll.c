@@ -6,7 +6,7 @@ bool is_short_loop(const Node *node)
 {
     enum { MOST_NODES = 4000 };
     const Graph *body = node->op == OP_LOOP ? node->attr.body : NULL;
-    return body && size_is_fixed(body->count) && body->count->low * graph_size(body) <= MOST_NODES;
+    return body && !loop_limit(body) && size_is_fixed(body->count) && body->count->low * graph_size(body) <= MOST_NODES;
 }
 
 /* Whether a product follows a reduction over a first axis, as a batch's statistics are; or a carried tensor does. */

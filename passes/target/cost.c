@@ -151,14 +151,6 @@ double graph_flops(const Graph *graph)
     return body_flops(graph, NULL);
 }
 
-int64_t graph_size(const Graph *graph)
-{
-    int64_t count = graph->nodes.count;
-    EACH_NODE (node, graph)
-        count += node->op == OP_LOOP ? graph_size(node->attr.body) : 0;
-    return count;
-}
-
 bool node_is_bulky(const Node *node)
 {
     return node_family(node) == FAMILY_HEAVY || node->op == OP_LOOP;

@@ -9,9 +9,6 @@
 double node_flops(const Node *node);
 double graph_flops(const Graph *graph);
 
-/* Its nodes, with those of its loops' bodies. */
-int64_t graph_size(const Graph *graph);
-
 /* A product, a convolution or a loop: work that is never fused into its users, and is dear to repeat. */
 bool node_is_bulky(const Node *node);
 

@@ -17,7 +17,7 @@ struct gradc_gpu_spec {
     /* For each run and each port, the offset at which it is staged; or -1 if programs use the caller's pointer. */
     const int64_t *const *staging;
     bool device_pointers;
-    bool eager;                /* no graphs, as in a --profile build */
+    bool eager; /* no graphs, as the host waits in mid-program: to time a step, or to read a loop's limit */
     const gradc_image *images; /* in a C build: the best first, up to one with no code */
 };
 

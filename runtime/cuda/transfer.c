@@ -46,6 +46,15 @@ GRADC_FN void gradc_await(gradc_gpu *gpu, int ticket)
     gpu->copying_tickets &= ~bit;
 }
 
+GRADC_FN int64_t gradc_read_back(gradc_gpu *gpu, const int64_t *from)
+{
+    gradc_queue *queue = &gpu->queue;
+    int64_t value = 0;
+    GRADC_CUDA_DO(queue, cudaMemcpyAsync, &value, from, sizeof value, cudaMemcpyDeviceToHost, queue->stream);
+    gradc_catch_up(queue);
+    return value;
+}
+
 /* Even after a failure, since a capture cannot end before its streams are joined. */
 GRADC_FN void gradc_await_all(gradc_gpu *gpu)
 {

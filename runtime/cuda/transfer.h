@@ -15,4 +15,7 @@ GRADC_FN void gradc_await(gradc_gpu *gpu, int ticket);
 /* Later work waits for every transfer. A capture cannot end without this. */
 GRADC_FN void gradc_await_all(gradc_gpu *gpu);
 
+/* Waits for the work so far, and gives a value that it left on the device; or 0 after a failure. */
+GRADC_FN int64_t gradc_read_back(gradc_gpu *gpu, const int64_t *from);
+
 #endif

@@ -115,6 +115,52 @@ static const char *const loops[] = {
     "y = recur i in 0..2, j in 0..T, k in 0..3 from 0.1 { yield sin(y[i - 1, j, k] + y[i, j - 1, k - 1] + x[j, k]) }",
     NULL};
 
+static const char *const control[] = {
+    "y = a; for t in 0..9 while sum(y * y) < 40 { y = 1.3 * y + sin(y @ m) }",
+    "y = for t in 0..T while t < 3 { yield sin(x[t] @ m) }",
+    "y, i = a, 0; for t in 1..T while x[i, 0] < 9 { y = tanh(y @ m + x[t]); i += 1 }",
+    "y = a; for t in 0..40 while t < 7 + pick[0, 0] { y = sin(y @ m + b) }",
+    "y = a; for t in 0..T while false { y = y * b }",
+    "y = a; for t in 0..T { for s in 0..8 while s <= t { y = sin(y * b / 2 + x[t]) } }",
+    "if sum(a) > 0 { y = a @ m } else { y = sin(b) }",
+    "y = a; if T > 2 { y = y * x[0] }",
+    "y = a; for t in 0..T { if x[t, 0] > 0 { y = tanh(y @ m) } else if t == 1 { y = b } else { y += x[t] } }",
+    "if sum(p) < 0 { y = log(-p) @ sqrt(-m * m) } else { y = p }",
+    "fn f(v) { if v[0] > 0 { return v * v }; return sin(v) }; y = for t in 0..T { yield f(x[t]) }",
+    "y = recur i in 0..T, j in 0..3 from 0.5 { v = y[i - 1, j]; if x[i, j] > 0 { v = v * y[i, j - 1] }; yield sin(v + "
+    "x[i, j]) }",
+    NULL};
+
+static const char *const matrices[] = {"y = cholesky(m @ m.T + eye(3))",
+                                       "y = cholesky(x @ x.T + diag(exp(x[:, 0])), upper = true)",
+                                       "y = solve_triangular(m + 3 * eye(3), x.T)",
+                                       "y = solve_triangular(m + 3 * eye(3), a[0], upper = true)",
+                                       "y = solve(stack([m, m.T + 1]), x.T)",
+                                       "y = logdet(m @ m.T) + inv(m + eye(3)) + trace(m) * tril(m, -1)",
+                                       NULL};
+
+/* The loss's gradient then holds second derivatives, or third. */
+static const char *const derivatives[] = {
+    "fn f(v) { return sum(lgamma(v) * v ** b + 1 / v + log(v) + sqrt(v) + erf(v)) }; y = grad(f, p)",
+    "fn f(v) { return lgamma(v - 2.2) }; y = jvp(f, p, a)",
+    "fn f(v) { return sum(where(v > 0.4, v * log(v), 0)) }; y = hessian(f, a)",
+    "fn f(v) { return max(v, 0) * cumsum(v, 1) + var(v) + mean(v) * norm(v) }; y = jvp(f, a, b) + vjp(f, a, b)",
+    "fn f(v) { return softmax(v @ m)[pick[0] % 2] }; y = jacobian(f, a)",
+    "fn f(w) { return sum(sin(conv(x.T[none], w, padding = 1))) }; y = grad(f, stack([m, m.T]))",
+    "fn f(v) { return sum(sin(conv(v, m[:, none], padding = 1, groups = 3))) }; y = hessian(f, x.T[none])",
+    "fn f(v, k) { for t in 0..T { v = tanh(v @ m + k * x[t]) }; return v }; y = vjp(f, a, b, 2) + jvp(f, a, b, 3)",
+    "fn f(v) { return for t in 0..T { v = sin(v * x[t]); yield sum(v) } }; y = jacobian(f, a)",
+    "fn f(v) { for t in 0..9 while sum(v * v) < 40 { v = 1.3 * v + sin(v) }; return sum(v) }; y = hessian(f, a[0])",
+    "fn f(v) { g = recur i in 0..2, j in 0..3 from 0.3 { yield sin(g[i - 1, j] * v[i, j] + g[i, j - 1]) }; return "
+    "sum(g) }\n"
+    "y = grad(f, a) + jvp(f, a, b)",
+    "fn f(v) { return sum(sin(v @ m)) }; y = a; for t in 0..T { y -= 0.3 * grad(f, y + x[t]) }",
+    "fn f(v) { return logdet(v) + sum(sin(solve(v, a.T))) }; y = hessian(f, m @ m.T + eye(3))",
+    "fn f(v) { return sum(sin(cholesky(v @ v.T + eye(2)))) }; y = hessian(f, a)",
+    "fn f(v) { return v * v, sum(v) }; grad fn f(v, da, db) { return 2 * v * da + db }\n"
+    "fn g(v) { u, s = f(v); return sum(sin(u) * s) }; y = grad(g, a)",
+    NULL};
+
 static Model *model_of(const char *snippet)
 {
     /* Unequal weights, so that no two elements of y can trade places unseen. */
@@ -165,6 +211,21 @@ Test(gradients, of_loops_under_each_tape_policy)
     check_snippets(loops, POLICIES);
 }
 
+Test(gradients, of_early_exits_and_branches_under_each_tape_policy)
+{
+    check_snippets(control, POLICIES);
+}
+
+Test(gradients, of_linear_algebra)
+{
+    check_snippets(matrices, 1);
+}
+
+Test(gradients, of_derivatives)
+{
+    check_snippets(derivatives, 1);
+}
+
 /* Each loop's tape has one more axis than the last, until no tape can hold an inner loop's results. */
 Test(gradients, of_loops_around_values_of_the_highest_rank)
 {
@@ -199,7 +260,7 @@ static void mark_ops(const Graph *graph, bool *seen)
 
 Test(gradients, are_checked_for_every_op)
 {
-    const char *const *groups[] = {elementwise, views, reductions, products, loops};
+    const char *const *groups[] = {elementwise, views, reductions, products, loops, control};
     bool seen[OP_COUNT] = {0};
     for (int k = 0; k < LENGTH(groups); k++) {
         for (const char *const *snippet = groups[k]; *snippet; snippet++) {

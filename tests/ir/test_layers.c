@@ -3,10 +3,12 @@
 
 SUITE(layers);
 
-static const char *const order[] = {
-    "support/",        "runtime/",         "ir/",           "ir/plan/",        "frontend/",       "passes/target/",
-    "passes/rewrite/", "passes/autodiff/", "passes/lower/", "passes/planner/", "passes/program/", "codegen/",
-    "trainer/data/",   "trainer/",         "driver/"};
+static const char *const order[] = {"support/",       "runtime/",        "ir/",
+                                    "ir/autodiff/",   "ir/plan/",        "frontend/",
+                                    "passes/target/", "passes/rewrite/", "passes/autodiff/",
+                                    "passes/lower/",  "passes/planner/", "passes/program/",
+                                    "codegen/",       "trainer/data/",   "trainer/",
+                                    "driver/"};
 
 /* That of the longest folder that holds the path; or -1. */
 static int rank_of(const char *path)

@@ -9,10 +9,12 @@
     CASE(activations) \
     CASE(attention) \
     CASE(cells) \
+    CASE(control) \
     CASE(convolutions_1d) \
     CASE(convolutions_2d) \
     CASE(convolutions_3d) \
     CASE(custom_gradients) \
+    CASE(derivatives) \
     CASE(dropout_in_loops) \
     CASE(einsum) \
     CASE(empty_tensors) \
@@ -20,6 +22,7 @@
     CASE(gather_and_scatter) \
     CASE(indexing) \
     CASE(integer_types) \
+    CASE(linear_algebra) \
     CASE(loops_independent) \
     CASE(loops_nested) \
     CASE(loops_over_lists) \

@@ -55,7 +55,7 @@ static int64_t *index_ends(const Graph *graph, const int64_t *dims)
         const int64_t *inside = node->op == OP_LOOP ? index_ends(node->attr.body, dims) : NULL;
         for (int k = 0; k < node->count; k++) {
             const Node *in = node->in[k], *arg = inside ? operand_arg(node->attr.body, k) : NULL;
-            if (!type_is_float(in->type))
+            if (!type_is_float(in->type) && !(node->op == OP_CHECK && node->attr.refusal))
                 ends[in->id] = gradc_min(ends[in->id], arg ? inside[arg->id] : ends[node->id]);
         }
     }

@@ -100,8 +100,9 @@ bool scan_stencil(const Node *loop, Stencil *stencil)
 {
     const Graph *body = loop->attr.body;
     const Diagonal *diagonal = &body->diagonal;
-    if (body->tiles || (diagonal->count && (!size_symbol(diagonal->count) ||
-                                            (diagonal->extent.rank == 2 && !size_symbol(first_row(diagonal))))))
+    if (body->tiles || loop_limit(body) ||
+        (diagonal->count &&
+         (!size_symbol(diagonal->count) || (diagonal->extent.rank == 2 && !size_symbol(first_row(diagonal))))))
         return false;
     VEC_EACH (Result, result, body->results) {
         const bool sums = result->kind == RESULT_ADD && !operand_arg(body, result->index)->read;

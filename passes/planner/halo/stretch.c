@@ -88,7 +88,8 @@ static Stretch *follow_rule(const Stretch *outer, const Node *custom, Stencil *s
     EACH_NODE (node, rule)
         if (node->op == OP_ARG && node->attr.arg.kind == ARG_GIVEN)
             reach_all(s, node, stencil->axis);
-    bool local = is_local(s);
+    const Node *value = operand_arg(rule, 0);
+    bool local = is_local(s) && (!value->read || axis_in(s, value) == stencil->axis);
     VEC_EACH (Result, result, rule->results)
         local &= axis_in(s, result->value) >= 0;
     if (!local)

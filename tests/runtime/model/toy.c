@@ -232,7 +232,7 @@ const gradc_spec *toy_spec(void)
 {
     static const gradc_port inputs[] = {{"x", GRADC_F32, 2, {"B", "4"}, 7}, {"label", GRADC_I64, 1, {"B"}, 6}};
     static const gradc_port outputs[] = {{"logits", GRADC_F32, 2, {"B", "3"}, 7}, {"loss", GRADC_F32, 0, {0}, 6}};
-    static const char *const faults[] = {"toy.gdl:7: an index from 'label' is out of range"};
+    static const gradc_fault faults[] = {{GRADC_BAD_INDEX, "toy.gdl:7: an index from 'label' is out of range"}};
     if (toy.spec.name)
         return &toy.spec;
     toy = (Toy){

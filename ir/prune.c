@@ -1,6 +1,5 @@
 /* Dead code. The builder does the algebra and shares equal nodes while the graph is copied. */
-#include "passes/rewrite/rewrite.h"
-#include "passes/target/cost.h"
+#include "ir/prune.h"
 
 static bool changes_nothing(const Graph *body, const Result *result)
 {
@@ -14,11 +13,13 @@ static bool changes_nothing(const Graph *body, const Result *result)
 static bool *live_results(Arena *arena, const Graph *body, Node **used)
 {
     bool *live = NEW_ARRAY(arena, bool, body->results.count), *needed = NEW_ARRAY(arena, bool, body->nodes.count);
+    const Result *limit = loop_limit(body);
     for (bool grew = true; grew;) {
         grew = false;
         for (int k = 0; k < body->results.count; k++) {
             const Result *result = &body->results.items[k];
-            if (!live[k] && !changes_nothing(body, result) && (used[k] || needed[operand_arg(body, result->index)->id]))
+            const bool wanted = used[k] || needed[operand_arg(body, result->index)->id] || result == limit;
+            if (!live[k] && wanted && !changes_nothing(body, result))
                 grew = live[k] = needed[result->value->id] = true;
         }
         graph_mark_operands(body, needed);

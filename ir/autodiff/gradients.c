@@ -1,6 +1,6 @@
 /* A rule reads the op's result where it can, since the next op usually keeps that anyway. MULZ and DIVZ make an
  * incoming 0 give 0, whatever the derivative is. */
-#include "passes/autodiff/gradients.h"
+#include "ir/autodiff/gradients.h"
 
 #include <assert.h>
 #include <math.h>
@@ -26,6 +26,11 @@ static Node *times(Builder *b, Node *x, double constant)
 static Node *one_minus(Builder *b, Node *x)
 {
     return ir_binary(b, OP_SUB, ir_number(b, x->type, 1), x);
+}
+
+static Node *inverse(Builder *b, Node *x)
+{
+    return ir_binary(b, OP_DIV, ir_number(b, x->type, 1), x);
 }
 
 static Node *only_where(Builder *b, Node *condition, Node *x)
@@ -58,6 +63,33 @@ static Node *bell(Builder *b, Node *x)
     return ir_unary(b, OP_EXP, ir_unary(b, OP_NEG, mul(b, x, x)));
 }
 
+/* For x > 0: some steps of the recurrence, and then the asymptotic series, whose coefficients are Bernoulli's numbers.
+ */
+static Node *positive_trigamma(Builder *b, Node *x)
+{
+    enum { STEPS = 12 };
+    static const double even[] = {1. / 6, -1. / 30, 1. / 42, -1. / 30, 5. / 66, -691. / 2730, 7. / 6, -3617. / 510};
+    Node *r = inverse(b, plus(b, x, STEPS)), *sum = ir_number(b, x->type, 0);
+    for (int k = LENGTH(even); k-- > 0;)
+        sum = mul(b, plus(b, sum, even[k]), mul(b, r, r));
+    sum = mul(b, r, plus(b, ir_binary(b, OP_ADD, sum, times(b, r, 0.5)), 1));
+    for (int k = STEPS; k-- > 0;) {
+        r = inverse(b, plus(b, x, k));
+        sum = ir_binary(b, OP_ADD, sum, mul(b, r, r));
+    }
+    return sum;
+}
+
+/* Spelled out in other ops, so that it has derivatives of its own. Below 0 it is reflected. */
+static Node *trigamma(Builder *b, Node *x)
+{
+    Node *negative = ir_binary(b, OP_LT, x, ir_number(b, x->type, 0));
+    Node *positive = positive_trigamma(b, ir_select(b, negative, one_minus(b, x), x));
+    Node *offset = ir_binary(b, OP_SUB, x, ir_unary(b, OP_FLOOR, plus(b, x, 0.5)));
+    Node *pole = times(b, inverse(b, ir_unary(b, OP_SIN, times(b, offset, M_PI))), M_PI);
+    return ir_select(b, negative, ir_binary(b, OP_SUB, mul(b, pole, pole), positive), positive);
+}
+
 /* The multiple of the divisor that a remainder took away. */
 static Node *whole_quotient(Builder *b, Node *rest)
 {
@@ -82,6 +114,7 @@ static Node *slope(Builder *b, Node *y, int k)
     case OP_ERF: return times(b, bell(b, x), M_2_SQRTPI);
     case OP_ERFC: return times(b, bell(b, x), -M_2_SQRTPI);
     case OP_MOD: return ir_unary(b, OP_NEG, whole_quotient(b, y));
+    case OP_DIGAMMA: return trigamma(b, x);
     default: assert(y->op == OP_LGAMMA); return ir_unary(b, OP_DIGAMMA, x);
     }
 }
@@ -126,6 +159,14 @@ static Node *elementwise_gradient(Builder *b, Node *y, Node *dy, int k)
     }
 }
 
+/* Where the first operand of MULZ or DIVZ is 0, the second has no say, even if it or its derivative is not finite. Only
+ * NaN is replaced, since a true 0 has derivatives of its own. */
+static Node *silenced(Builder *b, const Node *y, Node *gradient)
+{
+    Node *zero = ir_binary(b, OP_EQ, y->in[0], ir_number(b, y->type, 0));
+    return except_where(b, ir_binary(b, OP_AND, zero, ir_binary(b, OP_NE, gradient, gradient)), gradient);
+}
+
 Node *winning_position(Builder *b, const Node *y)
 {
     Node *x = y->op == OP_MIN ? ir_unary(b, OP_NEG, y->in[0]) : y->in[0];
@@ -133,6 +174,16 @@ Node *winning_position(Builder *b, const Node *y)
     Type type = count <= UINT8_MAX + 1 ? TYPE_U8 : count < INT32_MAX ? TYPE_I32 : TYPE_I64;
     return ir_make(
         b, &(Node){.op = OP_ARGMAX, .type = type, .shape = y->shape, .attr.axes = y->attr.axes, .count = 1, .in = &x});
+}
+
+Node *copy_with_position(Copier *c, Node *node)
+{
+    Node *position = node->op == OP_MAX ? graph_node(c->from, node->id + 1) : NULL;
+    if (!position || position->op != OP_ARGMAX || position->in[0] != node->in[0])
+        return NULL;
+    Node *copy = copy_plain(c, node);
+    copy_of(c, position);
+    return copy;
 }
 
 static Node *flipped(Builder *b, Node *x, Axes axes)
@@ -170,9 +221,10 @@ static Node *contraction_gradient(Builder *b, Node *y, Node *dy, int k)
 
 static Node *convolution_gradient(Builder *b, Node *y, Node *dy, int k)
 {
-    assert(y->op != OP_CONV_WEIGHT);
     bool transposed = y->op == OP_CONV_INPUT;
     Shape shape = y->in[k]->shape;
+    if (y->op == OP_CONV_WEIGHT)
+        return ir_conv(b, k ? OP_CONV : OP_CONV_INPUT, y->in[!k], dy, y->attr.conv, shape);
     if (k == 0)
         return ir_conv(b, transposed ? OP_CONV : OP_CONV_INPUT, dy, y->in[1], y->attr.conv, shape);
     return ir_conv(b, OP_CONV_WEIGHT, transposed ? dy : y->in[0], transposed ? y->in[0] : dy, y->attr.conv, shape);
@@ -188,6 +240,8 @@ Node *operand_gradient(Builder *b, Node *y, Node *dy, int k)
     case OP_CONTRACT: return contraction_gradient(b, y, rounded_if_mixed(b, dy), k);
     default: break;
     }
+    if ((y->op == OP_MULZ || y->op == OP_DIVZ) && k == 1)
+        return silenced(b, y, elementwise_gradient(b, y, dy, k));
     if (node_family(y) == FAMILY_ELEMENTWISE)
         return elementwise_gradient(b, y, dy, k);
     return node_family(y) == FAMILY_REDUCTION ? reduction_gradient(b, y, dy)

@@ -1,6 +1,6 @@
 /* Which values have a gradient. */
-#ifndef PASSES_AUTODIFF_ACTIVITY_H
-#define PASSES_AUTODIFF_ACTIVITY_H
+#ifndef IR_AUTODIFF_ACTIVITY_H
+#define IR_AUTODIFF_ACTIVITY_H
 
 #include "ir/model.h"
 

@@ -1,40 +1,27 @@
 /* The gradient of a loop is a loop that takes its turns in reverse. One turn is differentiated whole, and then cut:
  * the forward loop writes the kept values to tapes, and the backward loop computes the rest again from those. */
-#include <math.h>
-
+#include "ir/autodiff/gradients.h"
+#include "ir/autodiff/reverse.h"
 #include "ir/views.h"
-#include "passes/autodiff/activity.h"
-#include "passes/autodiff/cut.h"
-#include "passes/autodiff/reverse.h"
-#include "passes/target/cost.h"
 
-static Graph *differentiate_turn(Sweep *outer, const Node *loop)
+static Graph *differentiate_turn(const Sweep *outer, const Node *loop)
 {
-    const Graph *body = loop->attr.body;
-    Builder b = {.arena = outer->b->arena, .sizes = outer->b->sizes, .origin = loop->origin, .mixed = outer->b->mixed};
-    const bool *varied = varied_in_body(b.arena, loop, outer->varied),
-               *useful = useful_in_body(b.arena, loop, outer->useful);
-    Sweep s = sweep_start(&b, body, outer->policy, outer->machine);
-    int forward = s.forward;
-    for (int id = 0; id < forward; id++) {
-        const Node *node = s.graph->nodes.items[id];
-        s.varied[id] = node->op == OP_ARG && varied[operand_arg(body, node->attr.arg.index)->id];
-    }
-    for (int k = 0; k < body->results.count; k++) {
-        int so_far = operand_arg(body, body->results.items[k].index)->id;
+    const int count = loop->attr.body->results.count;
+    Builder b;
+    bool *active = NEW_ARRAY(outer->b->arena, bool, count);
+    Sweep s = sweep_start_turn(&b, outer, loop, active);
+    for (int k = 0; k < count; k++) {
         Node *value = s.graph->results.items[k].value;
-        if (varied[so_far] && useful[so_far]) {
-            s.useful[value->id] = true;
+        if (active[k])
             sweep_add(&s, value, ir_arg(&b, ARG_GIVEN, k, value->type, value->shape));
-        }
     }
-    sweep_run(&s);
-    for (int id = 0; id < forward; id++) {
+    sweep_backward(&s);
+    for (int id = 0; id < s.forward; id++) {
         const Node *node = s.graph->nodes.items[id];
-        if (node->op == OP_ARG && s.varied[id] && s.adjoints[id])
-            ir_result(&b, RESULT_GRADIENT, node->attr.arg.index, s.adjoints[id]);
+        if (node->op == OP_ARG && s.varied[id] && s.derivatives[id])
+            ir_result(&b, RESULT_GRADIENT, node->attr.arg.index, s.derivatives[id]);
     }
-    return sweep_finish(&s);
+    return sweep_finish(&s, false);
 }
 
 static const Graph *body_of(const Reversal *r)
@@ -92,6 +79,20 @@ static int placed_in(const Reversal *r, const Node *node)
     return -1;
 }
 
+static bool *keep_least(Arena *arena, const Graph *joint, const Keeping *keeping)
+{
+    bool *needed = NEW_ARRAY(arena, bool, joint->nodes.count), *kept = NEW_ARRAY(arena, bool, joint->nodes.count);
+    VEC_EACH (Result, result, joint->results)
+        needed[result->value->id] |= result->kind == RESULT_GRADIENT;
+    EACH_NODE_BACKWARD (node, joint) {
+        const Keeping how = keeping[node->id];
+        kept[node->id] = needed[node->id] && (how == KEEP_FOR_FREE || how == KEEP_IF_NEEDED);
+        for (int k = 0; needed[node->id] && !kept[node->id] && k < node->count; k++)
+            needed[node->in[k]->id] = true;
+    }
+    return kept;
+}
+
 static void choose_tapes(Reversal *r)
 {
     Arena *arena = r->outer->b->arena;
@@ -115,12 +116,9 @@ static void choose_tapes(Reversal *r)
             keeping[node->id] = KEEP_NEVER;
         }
     }
-    const Machine *machine = r->outer->machine;
-    /* Tiles are there to save memory, which a tape of all of them would spend again. */
-    double price = byte_price(machine, fmax(r->outer->policy.price, body_of(r)->tiles ? CARRIED_PRICE : 0));
-    r->kept =
-        choose_kept(arena, r->joint,
-                    (CutRules){keeping, price, .copied = true, .heavy = price > 0, machine->bytes_per_second, machine});
+    const Differentiation *shared = r->outer->shared;
+    r->kept = shared->choose ? shared->choose(arena, r->loop, r->joint, keeping, shared->context)
+                             : keep_least(arena, r->joint, keeping);
     r->tapes = NEW_ARRAY(arena, int, r->joint->nodes.count);
     choose_snapshots(r);
 }
@@ -135,12 +133,7 @@ static Copier open_taped(const Reversal *r, Node **so_far)
 {
     Builder *b = r->outer->b;
     const Graph *body = body_of(r);
-    Copier c = copier_new(b, body);
-    copier_replace(&c, body->index, ir_loop_open(b, size_symbol(body->index)->name, body->count));
-    copy_diagonal(&c);
-    b->graph->tiles = body->tiles;
-    c.from = r->joint;
-    c.copies = NEW_ARRAY(b->arena, Node *, r->joint->nodes.count);
+    Copier c = copier_for_turn(b, body, r->joint);
     for (int k = 0; k < r->loop->count; k++) {
         so_far[k] = result_from(body, k) ? ir_loop_start(b, r->loop->in[k]) : r->loop->in[k];
         if (r->args[k])
@@ -180,7 +173,7 @@ static void build_taped(Reversal *r)
         b->graph->results.items[k].value = value;
     }
     b->origin = r->loop->origin;
-    r->taped = r->outer->taped[r->loop->id] = ir_loop_close(b);
+    r->taped = r->outer->extended[r->loop->id] = ir_loop_close(b);
     for (int k = 0; k < r->taped->attr.body->results.count; k++)
         ir_loop_result(b, r->taped, k);
     b->adjoint = true;
@@ -227,7 +220,7 @@ static Node **incoming_gradients(const Reversal *r)
     Node **incoming = NEW_ARRAY(r->outer->b->arena, Node *, r->loop->count);
     for (int k = 0; k < r->count; k++)
         if (r->results[k])
-            incoming[body_of(r)->results.items[k].index] = r->outer->adjoints[r->results[k]->id];
+            incoming[body_of(r)->results.items[k].index] = r->outer->derivatives[r->results[k]->id];
     return incoming;
 }
 
@@ -252,13 +245,23 @@ static Node **start_gradients(const Reversal *r, Node **incoming, bool *changed)
 static bool fills_rows(Builder *b, const Node *value)
 {
     const Graph *body = b->graph;
-    if (value->op != OP_EMBED || value->count > 1 || value->graph != body || !value->shape.rank ||
+    if (loop_limit(body) || value->op != OP_EMBED || value->count > 1 || value->graph != body || !value->shape.rank ||
         value->shape.axis[0] != body->count)
         return false;
     const Size row = value->attr.map[0];
     Size inverse[MAX_RANK];
     return (row == body->index || size_add(row, body->index) == size_plus(body->count, -1)) &&
            invert_map(value->attr.map + 1, value->in[0]->shape, shape_remove(value->shape, AXIS(0)), inverse, b->sizes);
+}
+
+/* The backward loop runs the turns that the forward one ran, which lie at its other end. */
+static Node *mirrored_limit(const Reversal *r)
+{
+    Builder *b = r->outer->b;
+    const Graph *body = body_of(r);
+    const Result *limit = loop_limit(body);
+    return limit ? ir_binary(b, OP_SUB, ir_size(b, body->count), taped_result(r, (int)(limit - body->results.items)))
+                 : NULL;
 }
 
 static void build_backward(const Reversal *r)
@@ -269,9 +272,12 @@ static void build_backward(const Reversal *r)
     bool *changed = NEW_ARRAY(b->arena, bool, r->loop->count);
     Copier c = copier_new(b, r->joint);
     c.rewrite = copy_with_position;
+    Node *limit = mirrored_limit(r);
     Size back = ir_loop_open(b, arena_printf(b->sizes->arena, "%s_back", size_symbol(body->index)->name), body->count);
     b->graph->tiles = body->tiles;
     copier_replace(&c, body->index, size_sub(size_plus(body->count, -1), back));
+    if (limit)
+        ir_loop_limit(b, loop_limit(body)->value->op == OP_STOP ? OP_START : OP_STOP, limit);
     Node **so_far = start_gradients(r, incoming, changed);
     if (r->snapshots.count)
         restore_snapshots(r, &c, copy_size(&c, body->index));
@@ -304,13 +310,13 @@ static void build_backward(const Reversal *r)
             sweep_add(r->outer, r->loop->in[k], changed[k] ? ir_loop_result(b, backward, numbers[k]) : incoming[k]);
 }
 
-void sweep_loop(Sweep *s, Node *loop)
+void reverse_loop(Sweep *s, Node *loop)
 {
     Arena *arena = s->b->arena;
     Reversal r = {s, loop, loop_results(arena, loop), .count = loop->attr.body->results.count};
     bool wanted = false;
     for (int k = 0; k < r.count; k++)
-        wanted |= r.results[k] && s->adjoints[r.results[k]->id];
+        wanted |= r.results[k] && s->derivatives[r.results[k]->id];
     if (!wanted)
         return;
     r.joint = differentiate_turn(s, loop);

@@ -1,11 +1,14 @@
 /* A loop that keeps its carried values for only a few turns. Before each backward turn, the nearest snapshot is
  * advanced to it, leaving new snapshots on the way, on the schedule of runtime/snapshots.h. */
-#include "passes/autodiff/reverse.h"
+#include "ir/autodiff/reverse.h"
 
 bool wants_snapshots(const Reversal *r)
 {
     const Graph *body = r->loop->attr.body;
-    int slots = (int)r->outer->policy.snapshots;
+    int slots = (int)r->outer->shared->snapshots;
+    const Result *limit = loop_limit(body);
+    if (limit && limit->value->op == OP_START) /* the schedule counts from the first turn */
+        return false;
     return slots >= 2 && !body->diagonal.count && body->count->high > slots + 1 && body->count->high <= INT32_MAX;
 }
 
@@ -35,7 +38,7 @@ void choose_snapshots(Reversal *r)
 
 static Size scheduled(const Reversal *r, SymbolKind kind, Size turn, Size x)
 {
-    int slots = (int)r->outer->policy.snapshots;
+    int slots = (int)r->outer->shared->snapshots;
     Size turns = r->loop->attr.body->count;
     return size_snapshot(kind, slots, turns, size_add(size_mul(turn, size_plus(turns, slots)), x));
 }
@@ -55,8 +58,8 @@ void take_snapshots(const Reversal *r, Copier *c)
         Size slot = scheduled(r, SYMBOL_SNAPSHOT_SLOT, last, index);
         Size since = size_sub(index, scheduled(r, SYMBOL_SNAPSHOT_TURN, last, slot));
         Node *value = copy_of(c, snapshot->arg);
-        Node *slots = ir_loop_start_zeros(b, value->type,
-                                          shape_insert(value->shape, 0, size_of(b->sizes, r->outer->policy.snapshots)));
+        Node *slots = ir_loop_start_zeros(
+            b, value->type, shape_insert(value->shape, 0, size_of(b->sizes, r->outer->shared->snapshots)));
         snapshot->result =
             write_slot(b, slots, slot, size_max(b->sizes->zero, size_min(one, size_sub(one, since))), value);
     }
@@ -87,20 +90,41 @@ static void advance(const Reversal *r, Size first, Size count, Node **values)
         values[k] = ir_loop_result(b, loop, k);
 }
 
+/* The slot to go on from. Where the forward loop stopped early, the first backward turn finds the slots as that left
+ * them, of which those up to `fewest` are intact. */
+static Node *last_intact(Builder *b, Size fewest, Size intact)
+{
+    const Result *limit = loop_limit(b->graph);
+    if (!limit)
+        return ir_size(b, intact);
+    Node *first = ir_binary(b, OP_EQ, ir_size(b, b->graph->index), operand_arg(b->graph, limit->index));
+    return ir_select(b, first, ir_size(b, fewest), ir_size(b, intact));
+}
+
+static Node *read_slot(Builder *b, Node *slots, Node *slot)
+{
+    Size map[MAX_RANK] = {b->sizes->picked};
+    for (int k = 1; k < slots->shape.rank; k++)
+        map[k] = b->sizes->axes[k - 1];
+    return ir_view(b, slots, shape_remove(slots->shape, AXIS(0)), map, slot);
+}
+
 void restore_snapshots(const Reversal *r, Copier *c, Size turn)
 {
     Builder *b = c->b;
     int count = r->snapshots.count;
     Node **slots = NEW_ARRAY(b->arena, Node *, count), **values = NEW_ARRAY(b->arena, Node *, count),
          **held = NEW_ARRAY(b->arena, Node *, count);
-    Size previous = size_min(size_plus(turn, 1), size_plus(b->graph->count, -1));
-    Size intact = scheduled(r, SYMBOL_SNAPSHOT_SLOT, previous, turn),
-         top = scheduled(r, SYMBOL_SNAPSHOT_SLOT, turn, turn);
+    const bool limited = loop_limit(b->graph) != NULL;
+    Size last = size_plus(b->graph->count, -1), top = scheduled(r, SYMBOL_SNAPSHOT_SLOT, turn, turn);
+    Size intact = scheduled(r, SYMBOL_SNAPSHOT_SLOT, size_min(size_plus(turn, 1), last), turn);
+    Size fewest = limited ? scheduled(r, SYMBOL_SNAPSHOT_SLOT, last, turn) : intact;
+    Node *source = last_intact(b, fewest, intact), *skipped = ir_binary(b, OP_SUB, source, ir_size(b, fewest));
     for (int k = 0; k < count; k++) {
         slots[k] = ir_loop_start(b, taped_result(r, r->snapshots.items[k].result));
-        values[k] = ir_at(b, slots[k], intact);
+        values[k] = read_slot(b, slots[k], source);
     }
-    Size hop = ir_loop_open(b, "hop", size_plus(size_sub(top, intact), 1)), slot = size_add(intact, hop);
+    Size hop = ir_loop_open(b, "hop", size_plus(size_sub(top, fewest), 1)), slot = size_add(fewest, hop);
     for (int k = 0; k < count; k++)
         values[k] = held[k] = ir_loop_start(b, values[k]);
     for (int k = 0; k < count; k++)
@@ -109,6 +133,8 @@ void restore_snapshots(const Reversal *r, Copier *c, Size turn)
     advance(r, from, size_sub(scheduled(r, SYMBOL_SNAPSHOT_TURN, turn, size_plus(slot, 1)), from), values);
     for (int k = 0; k < count; k++)
         ir_loop_set(b, RESULT_CARRY, held[k], values[k]);
+    if (limited)
+        ir_loop_limit(b, OP_START, skipped);
     Node *hops = ir_loop_close(b);
     for (int k = 0; k < count; k++) {
         ir_loop_set(b, RESULT_CARRY, slots[k], ir_loop_result(b, hops, k));

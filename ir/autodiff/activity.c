@@ -1,4 +1,4 @@
-#include "passes/autodiff/activity.h"
+#include "ir/autodiff/activity.h"
 
 #include "ir/copy.h"
 

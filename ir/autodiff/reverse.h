@@ -1,8 +1,8 @@
 /* The gradient of a loop: what its files share. */
-#ifndef PASSES_AUTODIFF_REVERSE_H
-#define PASSES_AUTODIFF_REVERSE_H
+#ifndef IR_AUTODIFF_REVERSE_H
+#define IR_AUTODIFF_REVERSE_H
 
-#include "passes/autodiff/sweep.h"
+#include "ir/autodiff/sweep.h"
 
 /* A carried value that is kept for only some turns. */
 typedef struct {
