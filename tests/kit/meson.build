@@ -42,7 +42,7 @@ kit_dep = declare_dependency(
     'test-kit',
     files('cases.c', 'families.c', 'generator.c', 'kit.c', 'sample.c', 'stored.c'),
     files('moves/axes.c', 'moves/elementwise.c', 'moves/fit.c', 'moves/forms.c', 'moves/layers.c', 'moves/loops.c'),
-    files('moves/views.c', 'moves/writer.c'),
+    files('moves/order.c', 'moves/views.c', 'moves/writer.c'),
     files('../compiler/fixture.c', '../compiler/library.c', '../compiler/oracle.c', '../compiler/patching.c'),
     files('../driver/kit.c'),
     preludes,

@@ -135,7 +135,8 @@ static Sample sample_for(const Function *f, const Range *range)
         if (f->traits & ROW)
             pick_row(f, range, row, x);
         for (int k = 0; k < f->arguments; k++) {
-            x[k] = rounded(range, f->traits & ROW ? x[k] : pick_number(f, range, row));
+            x[k] = f->traits & ROW ? x[k] : pick_number(f, range, row);
+            x[k] = rounded(range, f->traits & FRACTION && fabs(x[k]) > 1 ? x[k] / (1 + fabs(x[k])) : x[k]);
             sample.x[row * f->arguments + k].f = x[k] = f->traits & POSITIVE && k == 0 ? fabs(x[k]) : x[k];
         }
         for (int j = 0; j < f->results; j++)

@@ -9,12 +9,13 @@
 enum { WIDEST = 5 };
 
 typedef enum {
-    POSITIVE = 1, /* its arguments are */
-    FINITE = 2,   /* it has no limit at infinity */
-    STEEP = 4,    /* an exponential magnifies its argument's rounding, by the logarithm of the result */
-    ROW = 8,      /* its arguments are a row. Errors count against the largest result or gradient of the row */
-    MASKED = 16,  /* some of them may be -inf */
-    STEPPED = 32, /* its gradient is 0 */
+    POSITIVE = 1,  /* its arguments are */
+    FINITE = 2,    /* it has no limit at infinity */
+    STEEP = 4,     /* an exponential magnifies its argument's rounding, by the logarithm of the result */
+    ROW = 8,       /* its arguments are a row. Errors count against the largest result or gradient of the row */
+    MASKED = 16,   /* some of them may be -inf */
+    STEPPED = 32,  /* its gradient is 0 */
+    FRACTION = 64, /* its arguments lie from -1 to 1 */
 } Trait;
 
 /* The size that an error counts against where the result itself is smaller, given the arguments. */

@@ -29,6 +29,20 @@ AS_IN_MPFR(of_tanh, tanh)
 AS_IN_MPFR(of_erf, erf)
 AS_IN_MPFR(of_erfc, erfc)
 AS_IN_MPFR(of_lgamma, lngamma)
+AS_IN_MPFR(of_tan, tan)
+AS_IN_MPFR(of_asin, asin)
+AS_IN_MPFR(of_acos, acos)
+AS_IN_MPFR(of_atan, atan)
+AS_IN_MPFR(of_sinh, sinh)
+AS_IN_MPFR(of_cosh, cosh)
+AS_IN_MPFR(of_asinh, asinh)
+AS_IN_MPFR(of_acosh, acosh)
+AS_IN_MPFR(of_atanh, atanh)
+AS_IN_MPFR(of_log2, log2)
+AS_IN_MPFR(of_log10, log10)
+AS_IN_MPFR(of_ceil, rint_ceil)
+AS_IN_MPFR(of_trunc, rint_trunc)
+AS_IN_MPFR(of_round, rint_roundeven)
 POWER(cubed, 3)
 POWER(to_minus_1, -1)
 POWER(to_minus_6, -6)
@@ -60,6 +74,18 @@ FORMULA(of_sigmoid) { return logistic(*x); }
 FORMULA(of_silu) { return MUL(*x, logistic(*x)); }
 FORMULA(of_softplus) { return soft(*x); }
 FORMULA(of_gelu) { return MUL(DIV(*x, big(2)), ADD(big(1), BIG(erf, DIV(*x, BIG(sqrt, big(2)))))); }
+FORMULA(of_cbrt) { return mpfr_zero_p(*x) ? big(NAN) : BIG(cbrt, *x); } /* no quotient finds its slope at 0 */
+FORMULA(of_exp2) { return BIG(exp2, *x); }
+FORMULA(of_log_sigmoid) { return BIG(neg, soft(BIG(neg, *x))); }
+FORMULA(of_elu) { return mpfr_sgn(*x) > 0 ? *x : BIG(expm1, *x); }
+FORMULA(of_mish) { return MUL(*x, BIG(tanh, soft(*x))); }
+FORMULA(of_softsign) { return DIV(*x, ADD(big(1), BIG(abs, *x))); }
+FORMULA(of_hardswish) { return MUL(*x, DIV(big_combine(mpfr_min, larger(ADD(*x, big(3)), big(0)), big(6)), big(6))); }
+FORMULA(of_logit) { return BIG(log, DIV(*x, SUB(big(1), *x))); }
+FORMULA(of_atan2) { return mpfr_zero_p(x[0]) ? big(NAN) : big_combine(mpfr_atan2, x[0], x[1]); }
+FORMULA(of_hypot) { return big_combine(mpfr_hypot, x[0], x[1]); }
+FORMULA(of_fmod) { return big_combine(mpfr_fmod, x[0], x[1]); }
+FORMULA(of_logaddexp) { return ADD(larger(x[0], x[1]), soft(BIG(neg, BIG(abs, SUB(x[0], x[1]))))); }
 FORMULA(of_maximum) { return larger(x[0], x[1]); }
 FORMULA(of_minimum) { return big_combine(mpfr_min, x[0], x[1]); }
 FORMULA(of_quotient) { return DIV(x[0], x[1]); }
@@ -115,6 +141,35 @@ static const Function of_numbers[] = {
     {"y = gelu(x, approximate = \"tanh\")", of_gelu_tanh, 1, 1, STEEP, NULL, one_near_zero},
 };
 
+static const Function of_more_numbers[] = {
+    {"y = tan(x)", of_tan, 1, 1, FINITE, NULL, NULL},
+    {"y = asin(x)", of_asin, 1, 1, FRACTION | FINITE, NULL, NULL},
+    {"y = acos(x)", of_acos, 1, 1, FRACTION | FINITE, NULL, NULL},
+    {"y = atan(x)", of_atan, 1, 1, 0, NULL, NULL},
+    {"y = sinh(x)", of_sinh, 1, 1, 0, NULL, NULL},
+    {"y = cosh(x)", of_cosh, 1, 1, 0, NULL, NULL},
+    {"y = asinh(x)", of_asinh, 1, 1, FINITE, NULL, NULL},
+    {"y = acosh(x)", of_acosh, 1, 1, POSITIVE | FINITE, NULL, NULL},
+    {"y = atanh(x)", of_atanh, 1, 1, FRACTION | FINITE, NULL, NULL},
+    {"y = logit(x)", of_logit, 1, 1, POSITIVE | FRACTION | FINITE, NULL, NULL},
+    {"y = exp2(x)", of_exp2, 1, 1, STEEP, NULL, NULL},
+    {"y = log2(x)", of_log2, 1, 1, POSITIVE | FINITE, NULL, NULL},
+    {"y = log10(x)", of_log10, 1, 1, POSITIVE | FINITE, NULL, NULL},
+    {"y = cbrt(x)", of_cbrt, 1, 1, 0, NULL, NULL},
+    {"y = ceil(x)", of_ceil, 1, 1, STEPPED, NULL, NULL},
+    {"y = trunc(x)", of_trunc, 1, 1, STEPPED, NULL, NULL},
+    {"y = round(x)", of_round, 1, 1, STEPPED, NULL, NULL},
+    {"y = log_sigmoid(x)", of_log_sigmoid, 1, 1, 0, NULL, NULL},
+    {"y = elu(x)", of_elu, 1, 1, 0, NULL, NULL},
+    {"y = mish(x)", of_mish, 1, 1, STEEP, NULL, one_near_zero},
+    {"y = softsign(x)", of_softsign, 1, 1, 0, NULL, NULL},
+    {"y = hardswish(x)", of_hardswish, 1, 1, 0, NULL, one_near_zero},
+    {"y = atan2(a, b)", of_atan2, 2, 1, FINITE, NULL, NULL},
+    {"y = hypot(a, b)", of_hypot, 2, 1, 0, NULL, NULL},
+    {"y = fmod(a, b)", of_fmod, 2, 1, FINITE, NULL, NULL},
+    {"y = logaddexp(a, b)", of_logaddexp, 2, 1, FINITE | STEEP, one, NULL},
+};
+
 static const Function of_operators[] = {
     {"y = x ** 3", cubed, 1, 1, 0, NULL, NULL},
     {"y = x ** -1", to_minus_1, 1, 1, 0, NULL, NULL},
@@ -151,6 +206,8 @@ FORMULA(of_max) { return larger(larger(larger(x[0], x[1]), larger(x[2], x[3])), 
 FORMULA(of_mean) { return DIV(sum_of(x, WIDEST, difference, big(0)), big(WIDEST)); }
 FORMULA(of_mean_square) { return DIV(sum_of(x, WIDEST, square, big(0)), big(WIDEST)); }
 FORMULA(of_var) { return DIV(sum_of(x, WIDEST, square, of_mean(x, 0)), big(WIDEST - 1)); }
+FORMULA(of_std) { return BIG(sqrt, of_var(x, 0)); }
+FORMULA(of_prod) { return MUL(MUL(MUL(x[0], x[1]), MUL(x[2], x[3])), x[4]); }
 FORMULA(of_norm) { return BIG(sqrt, sum_of(x, WIDEST, square, big(0))); }
 FORMULA(of_logsumexp) { return ADD(BIG(log, sum_of(x, WIDEST, exponential, of_max(x, 0))), of_max(x, 0)); }
 FORMULA(of_log_softmax) { return SUB(x[j], of_logsumexp(x, 0)); }
@@ -186,6 +243,11 @@ static double offset(const double *x)
     return width(x) > 0 ? largest(x) / 8 : 0;
 }
 
+static double offset_per_width(const double *x)
+{
+    return width(x) > 0 ? offset(x) / (width(x) / 3) : 0;
+}
+
 static double relative_offset(const double *x)
 {
     return offset(x) / fmax(width(x) / 3, 0.003);
@@ -207,6 +269,8 @@ static const Function of_rows[] = {
     {"y = mean(x, 1, true)", of_mean, WIDEST, 1, ROW, largest, NULL},
     {"y = avg_pool(x[:, none], 5)[:, 0]", of_mean, WIDEST, 1, ROW, largest, NULL},
     {"y = var(x, 1, true)", of_var, WIDEST, 1, ROW, NULL, offset},
+    {"y = std(x, 1, true)", of_std, WIDEST, 1, ROW, NULL, offset_per_width},
+    {"y = prod(x, 1, true)", of_prod, WIDEST, 1, ROW, NULL, NULL},
     {"y = norm(x, 1, true)", of_norm, WIDEST, 1, ROW, NULL, NULL},
     {"y = for r in 0..R { yield mse(x[r], 0)[none] }", of_mean_square, WIDEST, 1, ROW, NULL, NULL},
     {"y = logsumexp(x, 1, true)", of_logsumexp, WIDEST, 1, ROW | MASKED, one, NULL},
@@ -233,5 +297,6 @@ static const Function of_rows[] = {
     }
 
 SWEEPS(of_numbers)
+SWEEPS(of_more_numbers)
 SWEEPS(of_operators)
 SWEEPS(of_rows)

@@ -1,15 +1,6 @@
 /* Moves that reduce, scan or contract axes. */
 #include "tests/kit/moves/writer.h"
 
-/* A ramp parts elements that are equal but for rounding. Exact ones may tie, and the first must win. */
-static const char *without_near_ties(Value v)
-{
-    Extent count = fixed(1);
-    for (int k = 0; k < v.form.rank; k++)
-        count = extent_times(count, v.form.axis[k]);
-    return v.exact ? v.text : spell("%s + reshape(arange(%s), %s) / 9973", v.text, count.text, form_text(v.form));
-}
-
 static Value reduced(Writer *w, Value v)
 {
     Text axes = {.arena = arena};
@@ -25,13 +16,17 @@ static Value reduced(Writer *w, Value v)
     if (!axes.length)
         return v;
     const char *rest = spell("[%s], %s", text_string(&axes), keep ? "true" : "false");
-    switch (below(comparable(w, v) ? 8 : 5)) {
+    switch (below(comparable(w, v) ? 10 : 6)) {
     case 0: return let(w, form, "sum(%s, %s) / %.1f", v.text, rest, pow((double)count, 0.8));
     case 1: return let(w, form, "%s(%s, %s)", ANY("mean", "logsumexp"), v.text, rest);
     case 2: return let(w, form, "log1p(var(%s, %s, correction = 0))", v.text, rest);
     case 3: return let(w, form, "norm(2 + sin(%s), %s) / %.1f", v.text, rest, 2 * sqrt((double)count));
-    case 4: return let(w, form, "mean(%s, %s)", v.text, rest);
-    case 5: return let(w, form, "mean(%s, %s) + sin(argmax(%s, %s))", v.text, rest, without_near_ties(v), rest);
+    case 4: return let(w, form, "prod(1 + sin(%s) / %.1f, %s)", v.text, 1.0 + (double)count, rest);
+    case 5: return let(w, form, "mean(%s, %s)", v.text, rest);
+    case 6:
+        return let(w, form, "mean(%s, %s) + sin(%s(%s, %s))", v.text, rest, ANY("argmax", "argmin"),
+                   without_near_ties(v), rest);
+    case 7: return let(w, form, "mean(%s, %s) * %s(%s > 0.0713, %s)", v.text, rest, ANY("any", "all"), v.text, rest);
     default: return let(w, form, "%s(%s, %s)", ANY("max", "min"), without_near_ties(v), rest);
     }
 }
@@ -41,6 +36,9 @@ static Value along_an_axis(Writer *w, Value v)
     if (!v.form.rank)
         return v;
     int axis = below(v.form.rank);
+    if (one_in(5))
+        return let(w, v.form, "%s(1 + sin(%s) / %d, %d)", ANY("cumprod", "logcumsumexp"), v.text,
+                   1 + v.form.axis[axis].high, axis);
     if (one_in(3))
         return let(w, v.form, "cumsum(%s, %d) / %.1f", v.text, axis, pow(v.form.axis[axis].high, 0.8));
     return let(w, v.form, "%s(%s, %d)", ANY("softmax", "log_softmax", "standard"), v.text, axis);
@@ -122,11 +120,27 @@ static Value as_a_loss(Writer *w, Value v)
     if (one_in(2)) {
         const char *target = new_index(w, without_axis(v.form, axis), v.form.axis[axis]);
         return let(w, v.form, "%s * cos(cross_entropy(%s, %s, axis = %d%s))", v.text, v.text, target, axis,
-                   ANY("", ", ignore_index = 1"));
+                   ANY("", ", ignore_index = 1", ", label_smoothing = 0.2",
+                       spell(", weight = 2 + sin(arange(%s))", v.form.axis[axis].text)));
     }
     const char *other = fitted(w, earlier(w), v.form).text;
-    return let(w, v.form, "%s - tanh(%s(%s, sigmoid(%s)))", v.text, ANY("mse", "bce_with_logits"), v.text, other);
+    return let(w, v.form, "%s - tanh(%s(%s, sigmoid(%s)))", v.text,
+               ANY("mse", "bce_with_logits", "huber_loss", "kl_div"), v.text, other);
+}
+
+/* Class 0 is the blank. The labels are so few that they fit even if all are equal. */
+static Value aligned(Writer *w, Value v)
+{
+    v = with_rank(w, v, 3);
+    const Extent time = v.form.axis[0], batch = v.form.axis[1], classes = v.form.axis[2];
+    const Extent most = extent_over(extent_plus(time, fixed(1)), 2);
+    if (classes.low < 2 || time.high * batch.high * time.high > 4 * w->most)
+        return v;
+    const char *labels = new_index(w, (Form){2, {batch, most}}, extent_plus(classes, fixed(-1)));
+    const char *lengths = new_index(w, (Form){1, {batch}}, extent_plus(most, fixed(1)));
+    return let(w, (Form){1, {batch}}, "ctc_loss(log_softmax(%s), 1 + %s, none, %s, reduction = \"none\") / %d", v.text,
+               labels, lengths, 2 * time.high);
 }
 
 Move *const axis_moves[] = {reduced,    reduced,     reduced,    along_an_axis, along_an_axis, changed_size, multiplied,
-                            multiplied, with_itself, contracted, contracted,    as_a_loss,     NULL};
+                            multiplied, with_itself, contracted, contracted,    as_a_loss,     aligned,      NULL};

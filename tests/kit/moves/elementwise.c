@@ -1,15 +1,6 @@
 /* Moves that keep a value's shape. Kinks lie at odd places, where no sum of round constants lands. */
 #include "tests/kit/moves/writer.h"
 
-/* Puts `a` for each $, and `b` for each #. */
-static Value filled(Writer *w, Form form, const char *pattern, const char *a, const char *b)
-{
-    Text text = {.arena = arena};
-    for (const char *at = pattern; *at; at++)
-        text_add(&text, *at == '$' ? a : *at == '#' ? b : spell("%c", *at));
-    return let(w, form, "%s", text_string(&text));
-}
-
 static Value smooth(Writer *w, Value v)
 {
     const char *pattern =
@@ -17,6 +8,11 @@ static Value smooth(Writer *w, Value v)
             "erf($)", "erfc($)", "-$", "softplus($)", "exp(-$ * $)", "expm1(tanh($))", "log(1.5 + sin($))",
             "log1p($ * $)", "sqrt(1 + $ ** 2)", "rsqrt(0.5 + $ * $)", "lgamma(2 + cos($))", "sin($) ** 3",
             "(2 + sin($)) ** -1.7", "1.3 ** tanh($)", "$ / N", "$ * log(M + 1) / 3", "steep($)");
+    if (one_in(3))
+        pattern = ANY("tan(sin($))", "atan($)", "asin(0.9 * sin($))", "acos(0.8 * cos($))", "sinh(tanh($))",
+                      "cosh(sin($))", "asinh($)", "acosh(2 + sin($))", "atanh(0.7 * sin($))", "exp2(cos($))",
+                      "log2(2 + sin($))", "log10(1 + square($))", "cbrt(sin($) - 2)", "digamma(2 + sin($))",
+                      "log_sigmoid($)", "elu($)", "mish($)", "softsign($)", "logit(0.5 + 0.4 * sin($))");
     return filled(w, v.form, pattern, v.text, NULL);
 }
 
@@ -24,18 +20,22 @@ static Value kinked(Writer *w, Value v)
 {
     if (!comparable(w, v))
         return v;
-    const char *pattern = ANY("relu($ - 0.0731)", "leaky_relu($ + 0.0419, 0.2)", "abs($ + 0.0537)",
-                              "sign($ - 0.0613) * sin($)", "clamp($, -0.613, 0.771)", "floor($ + 0.2117) / 2 + sin($)",
-                              "($ + 0.0311) % 0.75", "($ + 0.0311) // 0.5 / 4 - $", "rounded($)",
-                              "where($ > 0.0217, $ * log($), 0)", "cast(cast(tanh($) * 3.77, i32), float) / 3 - $");
+    const char *pattern =
+        ANY("relu($ - 0.0731)", "leaky_relu($ + 0.0419, 0.2)", "abs($ + 0.0537)", "sign($ - 0.0613) * sin($)",
+            "clamp($, -0.613, 0.771)", "floor($ + 0.2117) / 2 + sin($)", "($ + 0.0311) % 0.75",
+            "($ + 0.0311) // 0.5 / 4 - $", "rounded($)", "where($ > 0.0217, $ * log($), 0)",
+            "cast(cast(tanh($) * 3.77, i32), float) / 3 - $", "hardswish(3 * $ + 0.0171) / 3", "selu($ + 0.0233)",
+            "hardtanh($ - 0.0137)", "round($ + 0.0713) - ceil($ + 0.0391) + sin($)", "fmod($ + 0.0311, 0.75)");
     return filled(w, v.form, pattern, v.text, NULL);
 }
 
 static Value combined(Writer *w, Value v)
 {
     const char *other = partner(w, v.form).text;
-    const char *pattern = ANY("0.7 * ($ + 0.9 * #)", "0.6 * # - 0.8 * $", "$ * cos(#)", "tanh(# * $)",
-                              "$ / (1 + # * #)", "(1.5 + sin($)) ** cos(#)", "$ + sin(#) * detach(cos($))");
+    const char *pattern =
+        ANY("0.7 * ($ + 0.9 * #)", "0.6 * # - 0.8 * $", "$ * cos(#)", "tanh(# * $)", "$ / (1 + # * #)",
+            "(1.5 + sin($)) ** cos(#)", "$ + sin(#) * detach(cos($))", "atan2($, 1.5 + sin(#))",
+            "hypot($, 2 + cos(#)) - 2", "logaddexp($, #)", "lerp($, #, 0.3)");
     return filled(w, v.form, pattern, v.text, other);
 }
 

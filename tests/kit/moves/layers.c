@@ -71,15 +71,43 @@ static Value enlarged(Writer *w, Value v)
         return let_moved(w, v, form, "upsample(%s, 2)", v.text);
     }
     int kernel = between(1, form.rank == 5 ? 2 : 4), stride = between(1, 2), padding = below((kernel + 1) / 2);
-    int extra = below(stride);
+    int dilation = one_in(4) ? 2 : 1, extra = below(stride > dilation ? stride : dilation);
     for (int k = 2; k < form.rank; k++) {
         filter = with_new_axis(filter, k, fixed(kernel));
-        form.axis[k] =
-            extent_plus(extent_times(form.axis[k], fixed(stride)), fixed(kernel - stride - 2 * padding + extra));
+        form.axis[k] = extent_plus(extent_times(form.axis[k], fixed(stride)),
+                                   fixed(dilation * (kernel - 1) + 1 - stride - 2 * padding + extra));
     }
     const char *weights = new_weights(w, filter, (int)elements(without_axis(filter, 1)));
-    return let(w, with_axis(form, 1, filter.axis[1]), "conv_transpose(%s, %s, none, %d, %d, %d)", v.text, weights,
-               stride, padding, extra);
+    const int groups = filter.axis[0].low % 2 || one_in(2) ? 1 : 2;
+    return let(w, with_axis(form, 1, fixed(groups * filter.axis[1].low)),
+               "conv_transpose(%s, %s, none, %d, %d, %d, %d, %d)", v.text, weights, stride, padding, extra, groups,
+               dilation);
+}
+
+static Value resampled(Writer *w, Value v)
+{
+    v = as_image(w, v);
+    Form form = v.form, sizes = {0};
+    for (int k = 2; k < form.rank; k++) {
+        form.axis[k] = random_extent(w, 2 * form.axis[k].high);
+        sizes = with_new_axis(sizes, k - 2, form.axis[k]);
+    }
+    if (one_in(3))
+        return let(w, form, "adaptive_%s_pool(%s, %s)", v.exact && one_in(2) ? "max" : "avg", v.text, form_text(sizes));
+    return let(w, form, "interpolate(%s, %s, %s)", v.text, form_text(sizes),
+               form.rank == 4 && one_in(2) ? ANY("\"bicubic\"", "\"bicubic\", true")
+                                           : ANY("\"linear\"", "\"linear\", true"));
+}
+
+/* The points lie anywhere, so only a smooth kernel's gradient by them is alike in every build. */
+static Value warped(Writer *w, Value v)
+{
+    v = with_rank(w, v, 4);
+    const Form form = with_axis(with_axis(v.form, 2, random_extent(w, 4)), 3, random_extent(w, 5));
+    const char *grid = new_weights(w, (Form){4, {form.axis[0], form.axis[2], form.axis[3], fixed(2)}}, 0);
+    return let(w, form, "grid_sample(%s, %s, \"%s\", \"%s\", %s)", v.text, grid,
+               w->style.single || one_in(3) ? "bicubic" : "bilinear", ANY("zeros", "border", "reflection"),
+               ANY("true", "false"));
 }
 
 static Value pooled(Writer *w, Value v)
@@ -108,7 +136,9 @@ static Value normalised(Writer *w, Value v)
     if (kind == 3 && (least < 2 || w->in_grid))
         return v;
     v = with_fixed(w, v, axis, groups);
-    const char *modules[] = {"LayerNorm(", "RMSNorm(", spell("GroupNorm(%d, ", groups), "BatchNorm("};
+    const bool by_rows = least >= 2 * v.form.axis[0].low && one_in(2);
+    const char *modules[] = {"LayerNorm(", "RMSNorm(", spell("GroupNorm(%d, ", groups),
+                             by_rows ? "InstanceNorm(" : "BatchNorm("};
     return let(w, v.form, "%s(%s)", new_layer(w, spell("%s%d, eps = 0.1)", modules[kind], v.form.axis[axis].low)),
                v.text);
 }
@@ -139,7 +169,7 @@ static Value embedded(Writer *w, Value v)
         return v;
     int last = v.form.rank - 1, count = between(1, 9);
     v = with_fixed(w, v, last, 1);
-    const char *table = new_layer(w, spell("Embedding(%d, %d)", count, v.form.axis[last].low));
+    const char *table = new_layer(w, spell("Embedding(%d, %d%s)", count, v.form.axis[last].low, ANY("", ", 0")));
     return let(w, v.form, "%s + %s(%s)", v.text, table, new_index(w, without_axis(v.form, last), fixed(count)));
 }
 
@@ -150,7 +180,8 @@ static Value attended(Writer *w, Value v)
         return v;
     const char *keys = fitted(w, earlier(w), v.form).text, *places = spell("arange(%s)", v.form.axis[row].text);
     const char *mask = one_in(3) ? spell("(%s[:, none] * %s) %% 3 == 1", places, places) : "none";
-    return let(w, v.form, "attention(sin(%s), %s, %s, %s, %s)", v.text, keys, v.text, ANY("true", "false"), mask);
+    return let(w, v.form, "attention(sin(%s), %s, %s, %s, %s%s)", v.text, keys, v.text, ANY("true", "false"), mask,
+               ANY("", "", spell(", cos(%s), 0.3", places), w->style.random ? ", dropout = 0.2" : ""));
 }
 
 static Value through_a_cell(Writer *w, Value v)
@@ -164,5 +195,16 @@ static Value through_a_cell(Writer *w, Value v)
     return let(w, h.form, "%s(%s, %s, cos(%s))[0]", cell, v.text, h.text, h.text);
 }
 
-Move *const layer_moves[] = {convolved,  convolved, convolved, enlarged, pooled,   pooled,         normalised,
-                             normalised, mixed,     mixed,     embedded, attended, through_a_cell, NULL};
+static Value over_time(Writer *w, Value v)
+{
+    v = with_fixed(w, with_rank(w, v, 3), 2, 1);
+    const int hidden = between(1, 5), directions = between(1, 2);
+    const char *module =
+        spell("%s(%d, %d, %d, batch_first = %s, bidirectional = %s)", ANY("LSTM", "GRU"), v.form.axis[2].low, hidden,
+              directions == 1 ? between(1, 2) : 1, ANY("true", "false"), directions == 2 ? "true" : "false");
+    return let(w, with_axis(v.form, 2, fixed(directions * hidden)), "%s(%s)[0]", new_layer(w, module), v.text);
+}
+
+Move *const layer_moves[] = {convolved,      convolved,  convolved, enlarged, pooled,   pooled,
+                             normalised,     normalised, mixed,     mixed,    embedded, attended,
+                             through_a_cell, over_time,  resampled, warped,   NULL};

@@ -49,6 +49,8 @@ static Value sliced(Writer *w, Value v, int axis)
 /* The part from 1 may be empty. */
 static Value rotated(Writer *w, Value v, int axis)
 {
+    if (one_in(2))
+        return let_moved(w, v, v.form, "roll(%s, %s, %d)", v.text, ANY("1", "-3", "N"), axis);
     return let_moved(w, v, v.form, "concat([%s%s, %s%s], %d)", v.text, on_axis(axis, "1:"), v.text, on_axis(axis, ":1"),
                      axis);
 }
@@ -56,8 +58,22 @@ static Value rotated(Writer *w, Value v, int axis)
 static Value padded(Writer *w, Value v, int axis)
 {
     int before = between(v.form.axis[axis].low > 1 ? -1 : 0, 3), after = below(3);
+    const char *filling = v.form.axis[axis].low > 3 && one_in(2)
+                              ? ANY("mode = \"reflect\"", "mode = \"circular\"")
+                              : ANY("value = 0", "value = 0", "value = -0.5", "mode = \"replicate\"");
     return let_moved(w, v, with_axis(v.form, axis, extent_plus(v.form.axis[axis], fixed(before + after))),
-                     "pad(%s, %d, %d, %d, value = %s)", v.text, axis, before, after, ANY("0", "0", "-0.5"));
+                     "pad(%s, %d, %d, %d, %s)", v.text, axis, before, after, filling);
+}
+
+static Value repeated(Writer *w, Value v, int axis)
+{
+    const Extent count = random_extent(w, 3);
+    const Form form = with_axis(v.form, axis, extent_times(v.form.axis[axis], count));
+    Form counts = v.form;
+    for (int k = 0; k < counts.rank; k++)
+        counts.axis[k] = k == axis ? count : fixed(1);
+    return one_in(2) ? let_moved(w, v, form, "repeat(%s, %s)", v.text, form_text(counts))
+                     : let_moved(w, v, form, "repeat_interleave(%s, %s, %d)", v.text, count.text, axis);
 }
 
 static Value joined(Writer *w, Value v, int axis)
@@ -104,8 +120,8 @@ static Value scattered(Writer *w, Value v, int axis)
 
 static Value on_one_axis(Writer *w, Value v)
 {
-    static Value (*const moves[])(Writer *, Value, int) = {sliced, sliced, rotated, padded,   joined,
-                                                           joined, halved, halved,  gathered, scattered};
+    static Value (*const moves[])(Writer *, Value, int) = {sliced, sliced, rotated,  padded,    joined,  joined,
+                                                           halved, halved, gathered, scattered, repeated};
     int chosen = below(LENGTH(moves));
     return v.form.rank ? moves[chosen](w, v, below(v.form.rank)) : v;
 }

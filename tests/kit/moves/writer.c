@@ -54,6 +54,14 @@ Value let_moved(Writer *w, Value from, Form form, const char *format, ...)
     return v;
 }
 
+Value filled(Writer *w, Form form, const char *pattern, const char *a, const char *b)
+{
+    Text text = {.arena = arena};
+    for (const char *at = pattern; *at; at++)
+        text_add(&text, *at == '$' ? a : *at == '#' ? b : spell("%c", *at));
+    return let(w, form, "%s", text_string(&text));
+}
+
 /* Mostly a recent one, so that chains grow long. */
 Value earlier(Writer *w)
 {
@@ -96,4 +104,13 @@ const char *new_index(Writer *w, Form form, Extent end)
 bool comparable(const Writer *w, Value v)
 {
     return v.exact || !w->style.single;
+}
+
+/* A ramp parts elements that are equal but for rounding. Exact ones may tie, and the first must win. */
+const char *without_near_ties(Value v)
+{
+    Extent count = fixed(1);
+    for (int k = 0; k < v.form.rank; k++)
+        count = extent_times(count, v.form.axis[k]);
+    return v.exact ? v.text : spell("%s + reshape(arange(%s), %s) / 9973", v.text, count.text, form_text(v.form));
 }

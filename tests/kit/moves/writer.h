@@ -69,6 +69,9 @@ Value let(Writer *w, Form form, const char *format, ...) PRINTF_LIKE(3, 4);
 /* The same for an expression that only moves the elements of `from`. */
 Value let_moved(Writer *w, Value from, Form form, const char *format, ...) PRINTF_LIKE(4, 5);
 
+/* The same for a pattern, with `a` for each $ and `b` for each #. */
+Value filled(Writer *w, Form form, const char *pattern, const char *a, const char *b);
+
 Value earlier(Writer *w);
 Value new_input(Writer *w, Form form);
 const char *new_weights(Writer *w, Form form, int fan_in);
@@ -78,6 +81,8 @@ const char *new_index(Writer *w, Form form, Extent end);
 /* Whether every build takes the same side of a comparison of this value. */
 bool comparable(const Writer *w, Value v);
 
+const char *without_near_ties(Value v); /* of one that is comparable */
+
 /* fit.c */
 Value resized(Writer *w, Value v, int axis, Extent size);
 Value with_rank(Writer *w, Value v, int rank);
@@ -86,8 +91,12 @@ Value partner(Writer *w, Form form); /* an earlier value, made to broadcast to t
 
 /* A move makes a new value from `v`, or returns `v` if it does not apply. A table ends in NULL. */
 typedef Value Move(Writer *w, Value v);
-extern Move *const elementwise_moves[], *const axis_moves[], *const view_moves[], *const layer_moves[],
-                                                                                      *const loop_moves[];
+extern Move *const elementwise_moves[];
+extern Move *const axis_moves[];
+extern Move *const view_moves[];
+extern Move *const order_moves[];
+extern Move *const layer_moves[];
+extern Move *const loop_moves[];
 
 /* Makes that many moves. */
 void write_statements(Writer *w, int count);

@@ -1,13 +1,14 @@
 """Indexing, and the record of which integer inputs index how long an axis."""
 
 import copy
+import math
 from collections.abc import Callable, Iterable, Iterator
 
 import torch
 from torch import Tensor
 
 from .errors import GdlError, IndexOutOfRange
-from .run import Run
+from .run import Run, convert
 from .values import Value, integer, is_integral
 
 
@@ -74,50 +75,83 @@ def _index_tensor(run: Run, x: Tensor, entries: list[Value]) -> Tensor:
     spare = x.ndim - sum(e is not None and e is not ... for e in entries)
     if spare < 0 or sum(e is ... for e in entries) > 1:
         raise GdlError(f"too many index entries for {x.ndim} axes")
-    if sum(isinstance(e, Tensor) and e.ndim > 0 for e in entries) > 1:
-        raise GdlError("at most one index may be a tensor with axes")
-    # One entry at a time, so that a tensor's axes land in place, which NumPy's may not.
-    axis = 0
-    for entry in entries:
-        before = (slice(None),) * axis
-        if entry is ...:
-            axis += spare
-        elif entry is None:
-            x, axis = x.unsqueeze(axis), axis + 1
-        elif isinstance(entry, slice):
-            x, axis = x[(*before, _checked_slice(entry))], axis + 1
-        elif isinstance(entry, Tensor):
+    # Integers and scalars go first, one at a time. PyTorch then takes the rest as NumPy does.
+    axis, rest = 0, []
+    for entry in (item for e in entries for item in ([slice(None)] * spare if e is ... else [e])):
+        if isinstance(entry, Tensor):
             if run.lenient and x.shape[axis] == 0:
                 x = x.sum(axis, keepdim=True, dtype=x.dtype)
-            positions = checked(run, entry, x.shape[axis])
-            x, axis = x[(*before, positions)], axis + entry.ndim
+            entry = checked(run, entry, x.shape[axis])
+        if entry is None or isinstance(entry, slice) or (isinstance(entry, Tensor) and entry.ndim):
+            rest.append(_checked_slice(entry) if isinstance(entry, slice) else entry)
+            axis += entry is not None
         else:
-            x = x.select(axis, integer(entry, "an index"))
-    return x
+            x = x.select(axis, int(entry) if isinstance(entry, Tensor) else integer(entry, "an index"))
+    return x[tuple(rest)]
 
 
-def replaced(run: Run, x: Tensor, entries: list[Value], values: Tensor) -> Tensor:
-    """`x` with `values` in the elements that the index reads. Of equal positions, the last stays."""
+def _written(x: Tensor, positions: Tensor, values: Tensor) -> Tensor:
+    """`x` with `values` at these row-major positions. Of equal positions, the last stays and gets the gradient."""
+    last = dict(zip(positions.flatten().tolist(), range(positions.numel()), strict=True))
+    kept = values.expand(positions.shape).flatten()[[*last.values()]]
+    return x.flatten().index_put((torch.tensor([*last], dtype=torch.int64),), kept).reshape(x.shape)
+
+
+def replaced(run: Run, x: Value, entries: list[Value], values: Value) -> Value:
+    if isinstance(x, list):
+        x = copy.copy(x)
+        (entry,) = entries
+        x[integer(entry, "a list's index")] = values
+        return x
     positions = _index_tensor(run, torch.arange(x.numel()).reshape(x.shape), entries)
-    flat = x.flatten().clone()
-    for position, value in zip(positions.flatten().tolist(), values.expand(positions.shape).flatten(), strict=True):
-        flat[position] = value
-    return flat.reshape(x.shape)
+    return mark(_written(x, positions, convert(values, x.dtype)), sources(x, values))
 
 
 def gather(run: Run, x: Tensor, axis: int, index: Value) -> Tensor:
     return x.gather(axis, checked(run, index, x.shape[axis]))
 
 
-def scatter_add(run: Run, x: Tensor, axis: int, index: Value, src: Value) -> Tensor:
+def index_select(run: Run, x: Tensor, axis: int, index: Value) -> Tensor:
+    return x.index_select(axis, checked(run, index, x.shape[axis]).flatten())
+
+
+def one_hot(run: Run, index: Value, classes: int, type: Value = torch.int64) -> Tensor:
+    return torch.nn.functional.one_hot(checked(run, index, classes), classes).to(run.dtype(type))
+
+
+def _scattered(run: Run, x: Tensor, axis: int, index: Value, src: Value) -> tuple[Tensor, Tensor, Tensor]:
     x, src = run.promote(x, src)
     index = checked(run, index, x.shape[axis])
-    if src.ndim == 0:
-        src = src.expand(index.shape)
-    return x.scatter_add(axis, index, src[tuple(slice(n) for n in index.shape)])
+    return x, index, src[tuple(slice(n) for n in index.shape)] if src.ndim else src.expand(index.shape)
+
+
+def scatter_add(run: Run, x: Tensor, axis: int, index: Value, src: Value) -> Tensor:
+    x, index, src = _scattered(run, x, axis, index, src)
+    return x.scatter_add(axis, index, src)
+
+
+def scatter(run: Run, x: Tensor, axis: int, index: Value, src: Value) -> Tensor:
+    x, index, src = _scattered(run, x, axis, index, src)
+    return _written(x, torch.arange(x.numel()).reshape(x.shape).gather(axis, index), src)
+
+
+def _scatter_best(greatest: bool) -> Callable[..., Tensor]:
+    """PyTorch's own would share the gradient among equals, so the best is written last."""
+
+    def scatter_best(run: Run, x: Tensor, axis: int, index: Value, src: Value) -> Tensor:
+        x, index, src = _scattered(run, x, axis, index, src)
+        own = torch.arange(x.numel())
+        positions = torch.cat([own, own.reshape(x.shape).gather(axis, index).flatten()])
+        values = torch.cat([x.flatten(), src.flatten()])
+        order = values.nan_to_num(math.nan if greatest else -math.inf, math.inf, -math.inf)
+        order = order.argsort(descending=greatest, stable=True).flip(0)
+        return _written(x, positions[order], values[order])
+
+    return scatter_best
 
 
 FUNCTIONS: dict[str, Callable[..., Value]] = {
-    "gather": gather,
-    "scatter_add": scatter_add,
+    **{f.__name__: f for f in (gather, index_select, one_hot, scatter_add, scatter)},
+    "scatter_max": _scatter_best(True),
+    "scatter_min": _scatter_best(False),
 }
