@@ -97,7 +97,7 @@ static void check_pipeline(Reference *r, int64_t budget, const char *title)
 /* A model that cuts or replaces a gradient does not mean it to be the slope. */
 static bool means_its_slope(const char *text)
 {
-    return !strstr(text, "detach") && !strstr(text, "grad fn") && !strstr(text, ":=");
+    return !strstr(text, "detach") && !strstr(text, "padding_idx") && !strstr(text, "grad fn") && !strstr(text, ":=");
 }
 
 static const Graph *with_all_lifted(const Model *model, int group)

@@ -131,7 +131,7 @@ static void check_rows(const Replay *replay, Rows rows)
 static void interpret_row(const Table *table, Row *row)
 {
     const Rows alone = {row, 1, 1};
-    for (int order = 1; order <= 1; order++) {
+    for (int order = 1; order <= gradc_max(row->orders, 1); order++) {
         Replay replay = start_replay(table, alone, order);
         replay.runner = "interpreted";
         replay.results = results_of(replay.model, gradient_graph(replay.model, (TapePolicy){0}), &replay.arguments);

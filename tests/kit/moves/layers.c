@@ -169,7 +169,8 @@ static Value embedded(Writer *w, Value v)
         return v;
     int last = v.form.rank - 1, count = between(1, 9);
     v = with_fixed(w, v, last, 1);
-    const char *table = new_layer(w, spell("Embedding(%d, %d%s)", count, v.form.axis[last].low, ANY("", ", 0")));
+    const char *table =
+        new_layer(w, spell("Embedding(%d, %d%s)", count, v.form.axis[last].low, ANY("", ", padding_idx = 0")));
     return let(w, v.form, "%s + %s(%s)", v.text, table, new_index(w, without_axis(v.form, last), fixed(count)));
 }
 
