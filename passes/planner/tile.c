@@ -17,6 +17,8 @@ typedef struct {
 } Output;
 typedef VEC(Output) Outputs;
 
+static Node *tile_node(Copier *c, Node *node);
+
 Slice open_level(Builder *b, const char *name, Size whole, Size each, int64_t most)
 {
     Size count = size_div(size_add(whole, size_plus(each, -1)), each);
@@ -87,15 +89,32 @@ static void compute_tile(Slicer *slicer, Outputs outputs)
     }
 }
 
+/* A tile makes its own slice of a derivable value, from the whole one's form. That must not wait for a phase that
+ * stores a part of it, which may be this very one. */
+static void copy_form(Copier *c, const Slicing *s, Node *x)
+{
+    if (!c->copies[x->id] && s->derivable[x->id] && s->parts[x->id] != PART_OUTSIDE) {
+        for (int k = 0; k < x->count; k++)
+            copy_form(c, s, x->in[k]);
+        c->rewrite = NULL;
+        copy_of(c, x);
+        c->rewrite = tile_node;
+    }
+    copy_of(c, x);
+}
+
 /* Copies, outside the loops, all that the phase reads whole. Returns what it stores. */
 static Outputs prepare_phase(Copier *c, const Region *r, int phase, const bool *computed)
 {
     Outputs outputs = {0};
     bool adjoint = false;
     EACH_NODE (node, c->from) {
-        for (int k = 0; computed[node->id] && k < node->count; k++)
-            if (!follows(r->slicing, node, k) || !computed[node->in[k]->id])
+        for (int k = 0; computed[node->id] && k < node->count; k++) {
+            if (!follows(r->slicing, node, k) && !needs_whole(r->slicing, node, k))
+                copy_form(c, r->slicing, node->in[k]);
+            else if (!follows(r->slicing, node, k) || !computed[node->in[k]->id])
                 copy_of(c, node->in[k]);
+        }
         if (r->stored[node->id] && r->phase[node->id] == phase) {
             VEC_PUSH(c->b->arena, outputs, (Output){.node = node});
             adjoint |= node->adjoint;

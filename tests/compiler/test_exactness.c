@@ -258,19 +258,39 @@ Test(exactness, what_is_not_read_of_a_patched_state_takes_no_work_and_no_room)
     }
 }
 
+static void check_forced(const char *text, int64_t over, int64_t crop)
+{
+    const Model *model = load_text(text);
+    const Oracle oracle = oracle_for(model);
+    Build *build = build_verified(model, within(BUDGET_NONE));
+    force_choices(
+        build,
+        (Choices){
+            .crop = crop, .keep_price = INFINITY, .over = over, .lanes = 1, .threads = 1, .scratch_limit = INT64_MAX});
+    const Library library = link_build(build, best_isa(), WITH_CC);
+    check_against_oracle(&library, &oracle);
+}
+
 /* Were tiles to cut the axis along which turns place their rows, each turn outside a tile would place zeros in it. */
 Test(exactness, tiles_leave_whole_the_axis_that_a_loop_fills)
 {
-    const Model *model =
-        load_text("precision f64\ngrad input v: float[4]\n"
-                  "rows = recur i in 0..24 from zeros([4]) { yield tanh(v) }\nloss = sum(sin(rows))\n");
-    const Oracle oracle = oracle_for(model);
-    for (int over = 1; over <= 64; over *= 64) {
-        Build *build = build_verified(model, within(BUDGET_NONE));
-        force_choices(
-            build,
-            (Choices){.keep_price = INFINITY, .over = over, .lanes = 1, .threads = 1, .scratch_limit = INT64_MAX});
-        const Library library = link_build(build, best_isa(), WITH_CC);
-        check_against_oracle(&library, &oracle);
-    }
+    for (int over = 1; over <= 64; over *= 64)
+        check_forced("precision f64\ngrad input v: float[4]\n"
+                     "rows = recur i in 0..24 from zeros([4]) { yield tanh(v) }\nloss = sum(sin(rows))\n",
+                     over, 0);
+}
+
+Test(exactness, bands_leave_whole_a_loop_that_reads_all_its_earlier_rows)
+{
+    check_forced("precision f64\ngrad input x: float[15, 4]\nloss = sum(sin(cholesky(x @ x.T + eye(15))))\n", 0, 600);
+}
+
+/* `shifted` is both stored by a phase, for the slice, and derived afresh in its tiles. */
+Test(exactness, a_phase_does_not_wait_for_itself)
+{
+    check_forced("precision f64\ngrad input q: float[1, 2, 2, 48]\ninput x: float[2, 33, 1, 2]\n"
+                 "input s: float[2, 33, 1, 1]\ninput w: float[2, 33]\nshifted = x + sin(s)\n"
+                 "part = permute(shifted, [0, 3, 2, 1])[..., :2]\n"
+                 "loss = sum(sin(concat([einsum(\"abcd,bz->azcd\", part, w), shifted], 2))) + sum(tanh(part @ q))\n",
+                 300, 0);
 }

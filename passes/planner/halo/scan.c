@@ -76,13 +76,35 @@ static bool has_plain_edges(const Node *grid, int64_t margin)
             (first == size_plus(down, margin) && size_plus(strip->shape.axis[0], margin) == grid->shape.axis[0]));
 }
 
+/* Whether `graph`, the loop's body or one within it, reads no row of a grid that its margin would not hold. */
+static bool reads_within(const Node *loop, const Graph *graph, const Node *grid, int64_t margin)
+{
+    bool within = true;
+    EACH_NODE (node, graph) {
+        for (int k = 0; grid && k < node->count; k++) {
+            if (node->in[k] != grid)
+                continue;
+            bool near = (k || node->op == OP_LOOP) && node_has_body(node) && !result_from(node->attr.body, k) &&
+                        reads_within(loop, node->attr.body, operand_arg(node->attr.body, k), margin);
+            for (int64_t ahead = 0; node->op == OP_VIEW && !k && !near && ahead <= margin; ahead++)
+                near = is_row(loop->attr.body, size_plus(node->attr.map[0], -ahead));
+            within &= near;
+        }
+    }
+    return within;
+}
+
 static int rows_written(const Node *loop, const Result *result)
 {
     const Node *value = result->value;
     if (result->kind == RESULT_FILL)
         return value->op == OP_EMBED && value->count == 1 ? row_entry(loop, value, value->shape, 0) : NO_ROWS;
     const int64_t margin = result->kind == RESULT_PLACE ? grid_margin(loop, result) : -1;
-    return margin >= 0 && has_plain_edges(loop->in[result->index], margin) ? 0 : NO_ROWS;
+    const Graph *body = loop->attr.body;
+    return margin >= 0 && has_plain_edges(loop->in[result->index], margin) &&
+                   reads_within(loop, body, operand_arg(body, result->index), margin)
+               ? 0
+               : NO_ROWS;
 }
 
 int scanned_axis(const Node *result)
