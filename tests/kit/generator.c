@@ -16,7 +16,7 @@ static Move *random_move(void)
 {
     static Move *const *const tables[] = {elementwise_moves, elementwise_moves, axis_moves, axis_moves,
                                           view_moves,        view_moves,        view_moves, layer_moves,
-                                          layer_moves,       loop_moves,        order_moves};
+                                          layer_moves,       loop_moves,        loop_moves, order_moves};
     Move *const *table = tables[below(LENGTH(tables))];
     int count = 0;
     while (table[count])

@@ -1,4 +1,4 @@
-/* Moves that open a loop or a grid, and write its body. */
+/* Moves that open a loop, a grid, a branch or a function, and write its body. */
 #include "tests/kit/moves/writer.h"
 
 typedef struct {
@@ -73,7 +73,12 @@ static Value looped(Writer *w, Value v)
         carried[k] = let(w, start.form, "%s", start.text);
     }
     const char *t = fresh_name(w, "t"), *stack = fresh_name(w, "stack");
-    write_line(w, "%sfor %s in %d..%s {", yields ? spell("%s = ", stack) : "", t, !yields && one_in(3), count.text);
+    const char *early =
+        one_in(3) ? spell(" while %s < %s", t, new_index(w, (Form){0}, extent_plus(count, fixed(2)))) : "";
+    if (*early && carried_count && !w->style.single && one_in(2))
+        early = spell(" while mean(%s) < 0.2371", carried[0].text);
+    write_line(w, "%sfor %s in %d..%s%s {", yields ? spell("%s = ", stack) : "", t, !yields && one_in(3), count.text,
+               early);
     Outside outside = enter(w, count.high, false);
     read_a_turn(w, v, axis, t);
     write_statements(w, between(1, 3));
@@ -134,4 +139,98 @@ static Value recurred(Writer *w, Value v)
     return let(w, v.form, "%s%s", grid, second && one_in(2) ? spell(" * %s", second) : "");
 }
 
-Move *const loop_moves[] = {looped, looped, recurred, NULL};
+static void write_branch(Writer *w, Value joined)
+{
+    Outside outside = enter(w, 1, false);
+    write_statements(w, between(0, 2));
+    write_line(w, "%s = %s", joined.text, fitted(w, earlier(w), joined.form).text);
+    leave(w, outside);
+}
+
+static Value branched(Writer *w, Value v)
+{
+    if (w->depth == 2)
+        return v;
+    const Value joined = let(w, v.form, "%s", v.text);
+    if (comparable(w, v) && v.form.rank && one_in(2))
+        write_line(w, "if max(%s) > %s {", v.text, ANY("0.3171", "1.7171"));
+    else
+        write_line(w, "if %s == 0 {", new_index(w, (Form){0}, fixed(2)));
+    write_branch(w, joined);
+    if (one_in(2)) {
+        write_line(w, "else {");
+        write_branch(w, joined);
+    }
+    return let(w, v.form, "%s", joined.text);
+}
+
+/* Declares a function of one value like v, and gives its result, whose text is the function's name. */
+static Value write_function(Writer *w, Value v, int most, int rank, bool scalar)
+{
+    const char *name = fresh_name(w, "f"), *x = fresh_name(w, "a");
+    write_line(w, "fn %s(%s) {", name, x);
+    Outside outside = enter(w, 2, false);
+    w->depth--; /* it may hold as many loops as the top may */
+    w->in_function = true;
+    const Value own = let(w, v.form, "sin(%s)", x);
+    write_statements(w, between(1, 3));
+    Value y = small(w, earlier(w), most, rank);
+    y = let(w, y.form, "sin(%s + mean(%s))", y.text, own.text);
+    write_line(w, scalar ? "return mean(%s)" : "return %s", y.text);
+    w->in_function = false;
+    w->depth++;
+    leave(w, outside);
+    return (Value){name, scalar ? (Form){0} : y.form, false};
+}
+
+static Form joined_forms(Form a, Form b)
+{
+    for (int k = 0; k < b.rank; k++)
+        a = with_new_axis(a, a.rank, b.axis[k]);
+    return a;
+}
+
+static Value derived(Writer *w, Value v)
+{
+    enum { GRAD, VJP, JVP, JACOBIAN, HESSIAN, KINDS };
+    if (w->depth || w->in_function)
+        return v;
+    const int kind = below(KINDS);
+    v = kind >= JACOBIAN ? small(w, v, 12, 2) : v;
+    const Value f = write_function(w, v, kind >= JACOBIAN ? 12 : w->most, kind >= JACOBIAN ? 2 : MOST_AXES,
+                                   kind == GRAD || kind == HESSIAN);
+    if (kind == VJP || kind == JVP) {
+        const Value seed = fitted(w, earlier(w), kind == VJP ? f.form : v.form);
+        return let(w, kind == VJP ? v.form : f.form, "tanh(%s(%s, %s, %s))", kind == VJP ? "vjp" : "jvp", f.text,
+                   v.text, seed.text);
+    }
+    const Form form = joined_forms(kind == HESSIAN ? v.form : f.form, v.form);
+    return let(w, form, "tanh(%s(%s, %s))",
+               kind == GRAD      ? "grad"
+               : kind == HESSIAN ? "hessian"
+                                 : "jacobian",
+               f.text, v.text);
+}
+
+/* A matrix that is well conditioned, whatever v holds. */
+static Value factored(Writer *w, Value v)
+{
+    if (v.form.rank < 2 || v.form.rank > 3 || w->in_grid)
+        return v;
+    const int last = v.form.rank - 1;
+    const Extent n = v.form.axis[last - 1];
+    const Form square = with_axis(v.form, last, n);
+    if (n.low < 1 || elements(square) > 2 * w->most)
+        return v;
+    const Value k =
+        let(w, square, "tanh(%s) @ tanh(%s).T / %d + 2 * eye(%s)", v.text, v.text, v.form.axis[last].high, n.text);
+    switch (below(5)) {
+    case 0: return let(w, square, "cholesky(%s%s)", k.text, ANY("", ", upper = true"));
+    case 1: return let(w, v.form, "solve_triangular(cholesky(%s), %s)", k.text, v.text);
+    case 2: return let(w, v.form, "solve(flip(%s, -1), %s)", k.text, v.text);
+    case 3: return let(w, without_axis(without_axis(square, last), last - 1), "logdet(%s) / %d", k.text, n.high);
+    default: return let(w, square, "triu(%s, 1) + diag_embed(diag(%s))", k.text, k.text);
+    }
+}
+
+Move *const loop_moves[] = {looped, looped, looped, recurred, recurred, branched, derived, derived, factored, NULL};

@@ -32,7 +32,7 @@ typedef struct {
     int names, depth;
     int most;      /* elements of a value */
     int bounds[2]; /* of N and M */
-    bool in_grid;
+    bool in_grid, in_function;
     VEC(int) mixers; /* the widths of the layers that `mixed` shares */
 } Writer;
 
