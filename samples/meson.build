@@ -2,8 +2,10 @@
 sample_models = {
   'convlstm': ['convlstm/convlstm.gdl', 'convlstm/balls.c'],
   'gan': ['gan/gan.gdl', []],
+  'gp': ['gp/gp.gdl', []],
   'gpt2': ['../workloads/gpt2.gdl', 'gpt2/vocabulary.c'],
   'mdlstm': ['mdlstm/mdlstm.gdl', 'common/fashion_mnist.c'],
+  'pinn': ['pinn/pinn.gdl', []],
   'pointnet': ['../workloads/pointnet.gdl', 'pointnet/shapes.c'],
   'resnet': ['resnet/resnet.gdl', 'common/sample.c'],
   'unet': ['unet/unet.gdl', []],

@@ -9,7 +9,7 @@ all: $(OUT)/likelihood.py
 # The wrapper builds liblikelihood.so when it is first used.
 $(OUT)/likelihood.py: ../../workloads/likelihood.gdl $(wildcard $(GRADC))
 	mkdir -p $(OUT)
-	$(GRADC) $< -o $(OUT)/likelihood.c --python $(GRADCFLAGS)
+	$(GRADC) $< -o $(OUT)/likelihood.c --python --entries hvp $(GRADCFLAGS)
 
 run: all
 	PYTHONPATH=$(OUT) $(PYTHON) fit.py

@@ -1,7 +1,6 @@
 """Fits one mixed logit to two surveys of different sizes, and fails unless it finds the parameters that made them."""
 
 import sys
-from collections.abc import Callable
 from typing import TypeAlias
 
 import likelihood
@@ -10,7 +9,6 @@ from numpy.typing import NDArray
 from scipy import optimize, stats
 
 Vector: TypeAlias = NDArray[np.float64]
-Objective: TypeAlias = Callable[[Vector], tuple[float, Vector]]
 
 P = likelihood.DIMS["P"]
 MEANS = np.array([1.0, -0.8, 0.5, -0.3, 0.0, 0.7])
@@ -18,7 +16,6 @@ DEVIATIONS = np.array([0.8, 0.6, 0.7, 0.5, 0.9, 0.6])
 TRUTH = np.concatenate([MEANS, np.log(DEVIATIONS)])
 SURVEYS = [(500, 6, 3), (300, 10, 5)]  # people, choices a person, alternatives
 DRAWS = 256
-RELATIVE_STEP = 5e-5
 
 
 def survey(rng: np.random.Generator, people: int, choices: int, alternatives: int) -> tuple[Vector, NDArray[np.int64]]:
@@ -29,28 +26,10 @@ def survey(rng: np.random.Generator, people: int, choices: int, alternatives: in
     return attributes, utility.argmax(axis=2)
 
 
-def hessian_row(objective: Objective, theta: Vector, loss: float, k: int) -> Vector:
-    """Central differences of exact gradients, over steps in proportion to the parameter."""
-
-    def difference(step: float) -> Vector:
-        above, below = theta.copy(), theta.copy()
-        above[k], below[k] = theta[k] + step, theta[k] - step
-        return (objective(above)[1] - objective(below)[1]) / float(above[k] - below[k])
-
-    # A parameter near 0 says nothing of its own scale, so the step widens until it changes the loss.
-    step = RELATIVE_STEP * max(abs(theta[k]), 1e-30)
-    while abs((row := difference(step))[k]) * step**2 <= 1e-14 * abs(loss) and step < 1e30:
-        step *= 10
-    return (4 * row - difference(2 * step)) / 3  # Richardson's extrapolation
-
-
-def standard_errors(objective: Objective, theta: Vector) -> Vector:
+def standard_errors(hessian: Vector) -> Vector:
     """From the Hessian at a minimum. It is inverted with a unit diagonal, as parameters may differ widely in scale."""
-    loss = objective(theta)[0]
-    hessian = np.array([hessian_row(objective, theta, loss, k) for k in range(theta.size)])
     scales = np.sqrt(np.diag(hessian))
-    scaled = (hessian + hessian.T) / 2 / np.outer(scales, scales)
-    errors: Vector = np.sqrt(np.diag(np.linalg.inv(scaled))) / scales
+    errors: Vector = np.sqrt(np.diag(np.linalg.inv(hessian / np.outer(scales, scales)))) / scales
     return errors
 
 
@@ -71,7 +50,7 @@ def main() -> int:
 
     local = {"method": "SLSQP", "jac": True, "bounds": [(-5, 5)] * P + [(-3, 2)] * P}
     found = optimize.basinhopping(mean_loss, np.zeros(2 * P), niter=2, minimizer_kwargs=local, seed=0)
-    errors = standard_errors(mean_loss, found.x) / np.sqrt(people)
+    errors = standard_errors(np.sum([part.hess(found.x) for part in parts], axis=0))
 
     print(f"{'':16}{'true':>7}{'found':>8}{'error':>8}")
     names = [f"{kind} {k}" for kind in ("mean", "log deviation") for k in range(P)]

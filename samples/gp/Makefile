@@ -1,0 +1,5 @@
+NAME = gp
+include ../common/rules.mk
+
+run: all
+	$(OUT)/gp

@@ -1,0 +1,5 @@
+NAME = pinn
+include ../common/rules.mk
+
+run: all
+	$(OUT)/pinn
