@@ -8,6 +8,8 @@ typedef enum {
     ALWAYS,
     WITH_FORWARD,
     WITH_GRAD,
+    WITH_HVP,
+    WITH_JVP,
     WITH_GRADIENTS,
     WITH_STEP,
     WITH_PLAIN_STEP,
@@ -40,6 +42,10 @@ static const Entry entries[] = {
     {WITH_GRAD, "grad replaces the gradients, and accumulate adds to them.", "gradc_status @_grad" CALL,
      "return run_entry(#, GRADC_GRAD, in, out);"},
     {WITH_GRAD, NULL, "gradc_status @_accumulate" CALL, "return run_entry(#, GRADC_ACCUMULATE, in, out);"},
+    {WITH_HVP, "As grad, but each gradient is the Hessian's product with the directions, and no state changes.",
+     "gradc_status @_hvp" CALL, "return run_entry(#, GRADC_HVP, in, out);"},
+    {WITH_JVP, "As forward, but each float output is its derivative along the directions, and no state changes.",
+     "gradc_status @_jvp" CALL, "return run_entry(#, GRADC_JVP, in, out);"},
     {WITH_PLAIN_STEP, "Runs the optimizer on the gradients as they are.", "gradc_status @_update(@_model *model)",
      "return gradc_model_update(#, %);"},
     {FOR_EACH_OPTIMIZER, "Computes the gradients of the optimizer's loss, and updates its parameters.",
@@ -91,8 +97,16 @@ typedef struct {
 
 static bool is_present(const Entry *entry, const Build *build)
 {
-    const bool present[] = {
-        true, build->forward, build->grad, build->grad || build->step, build->step, plain_updater(build) >= 0, false};
+    const bool present[WITH_FILES] = {
+        [ALWAYS] = true,
+        [WITH_FORWARD] = build->forward,
+        [WITH_GRAD] = build->grad,
+        [WITH_HVP] = run_plan(build, GRADC_RUN_HVP) != NULL,
+        [WITH_JVP] = run_plan(build, GRADC_RUN_JVP) != NULL,
+        [WITH_GRADIENTS] = build->grad || build->step,
+        [WITH_STEP] = build->step,
+        [WITH_PLAIN_STEP] = plain_updater(build) >= 0,
+    };
     return present[entry->condition];
 }
 

@@ -182,6 +182,27 @@ static void emit_optimizers(Emitter *e, Unit *unit, Emitter *fields)
     emit_line(fields, ".labels = %s,", emit_table(e, "char *const", "labels", &label_rows));
 }
 
+static const char *culprit_text(const Model *model, const Node *culprit)
+{
+    const int index = culprit->attr.arg.index;
+    if (culprit->op != OP_ARG)
+        return arena_printf(model->arena, "at %s", place_text(model->arena, culprit->origin));
+    if (culprit->attr.arg.kind == ARG_INPUT)
+        return arena_printf(model->arena, "in input '%s'", model->inputs.items[index].name);
+    const Variable *variable = &model->variables.items[index];
+    return arena_printf(model->arena, "in %s '%s'", variable->role == ROLE_STATE ? "state" : "parameter",
+                        variable->name);
+}
+
+static const char *emit_culprits(Emitter *e, const Build *build)
+{
+    Arena *arena = build->model->arena;
+    Emitter rows = emitter_new(arena, 1);
+    VEC_EACH (Node *, culprit, build->culprits)
+        emit_line(&rows, "%s,", c_string(arena, culprit_text(build->model, *culprit)));
+    return emit_table(e, "char *const", "culprits", &rows);
+}
+
 static void emit_runs(Emitter *e, Unit *unit, Emitter *fields)
 {
     Emitter runs = emitter_new(unit->arena, 1), faults = runs, optimizers = runs;
@@ -194,6 +215,7 @@ static void emit_runs(Emitter *e, Unit *unit, Emitter *fields)
     VEC_EACH (const char *, fault, unit->faults)
         emit_line(&faults, "%s,", *fault);
     emit_line(fields, ".faults = %s,", emit_table(e, "gradc_fault", "faults", &faults));
+    emit_line(fields, ".culprits = %s,", emit_culprits(e, unit->build));
     emit_line(fields, ".runs = %s,", emit_table(e, "gradc_run", "runs", &runs));
     text_add(&fields->text, text_string(&optimizers.text));
 }

@@ -24,6 +24,7 @@ typedef enum {
     FLAG_STORE,
     FLAG_BF16,
     FLAG_ENTRIES,
+    FLAG_TRACE,
     FLAG_DEFINE,
     FLAG_INCLUDE,
     FLAG_PRECISION,

@@ -7,13 +7,17 @@
 
 static const char *const isas[] = {"", "portable", "neon", "avx2", "avx512"};
 
-static bool set_entries(BuildOptions *build, const char *value)
+/* An objective needs the values and gradients that go with its derivatives, so hvp brings grad, and jvp forward. */
+static bool set_entries(Options *o, const char *value)
 {
-    static const char *const entries[] = {"forward", "grad", "step"};
-    unsigned chosen = parse_list(value, entries, LENGTH(entries));
-    build->forward = chosen & 1;
-    build->grad = chosen & 2;
-    build->step = chosen & 4;
+    enum { FORWARD = 1, GRAD = 2, STEP = 4, HVP = 8, JVP = 16 };
+    static const char *const entries[] = {"forward", "grad", "step", "hvp", "jvp"};
+    const unsigned chosen = parse_list(value, entries, LENGTH(entries));
+    o->build.forward = chosen & (FORWARD | JVP);
+    o->build.grad = chosen & (GRAD | HVP);
+    o->build.step = chosen & STEP;
+    o->frontend.hvp = chosen & HVP;
+    o->frontend.jvp = chosen & JVP;
     return chosen;
 }
 
@@ -80,7 +84,8 @@ static bool set_flag(Arena *arena, Options *o, Flag flag, const char *value)
     case FLAG_FREEZE: VEC_PUSH(arena, o->frontend.frozen, value); break;
     case FLAG_STORE: return add_store(arena, &o->frontend, value);
     case FLAG_BF16: o->build.target.bf16 = true; break;
-    case FLAG_ENTRIES: return set_entries(&o->build, value);
+    case FLAG_ENTRIES: return set_entries(o, value);
+    case FLAG_TRACE: o->build.traces = true; break;
     case FLAG_DEFINE: VEC_PUSH(arena, o->frontend.defines, value); return is_pair(value);
     case FLAG_INCLUDE: VEC_PUSH(arena, o->frontend.include_folders, value); break;
     case FLAG_PRECISION:

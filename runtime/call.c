@@ -41,6 +41,12 @@ static uint64_t gradc_draw(const gradc_model *model, unsigned kind, uint64_t cal
     return GRADC_DRAW(kind, calls) + ((uint64_t)model->rank << 44);
 }
 
+/* A derivative along a direction draws what the latest call drew, and so is of the same function. */
+static uint64_t gradc_latest(uint64_t calls)
+{
+    return calls - (calls > 0);
+}
+
 static bool gradc_wants_a_loss(const gradc_spec *spec, void *const *outputs)
 {
     for (int k = 0; k <= spec->loss; k++)
@@ -57,7 +63,7 @@ static gradc_status gradc_execute_run(gradc_model *model, const gradc_sequence *
         double f64;
     } spare;
     const int loss = model->spec->loss;
-    const bool spares = sequence->run != GRADC_RUN_FORWARD && !outputs[loss];
+    const bool spares = sequence->run != GRADC_RUN_FORWARD && loss >= 0 && !outputs[loss];
     if (spares)
         outputs[loss] = &spare;
     const gradc_status status = gradc_execute(model, sequence);
@@ -87,7 +93,9 @@ static gradc_status gradc_run_training(gradc_model *model, bool add, gradc_seque
     if (model->computed)
         GRADC_TRY(gradc_settle_gradients(model, run));
     sequence->call.add = model->computed != 0;
-    sequence->call.draw = gradc_draw(model, GRADC_DRAW_TRAINING, model->counters.training_calls);
+    const uint64_t calls = model->counters.training_calls;
+    sequence->call.draw =
+        gradc_draw(model, GRADC_DRAW_TRAINING, sequence->run == GRADC_RUN_HVP ? gradc_latest(calls) : calls);
     model->computed |= run;
     const gradc_status status = gradc_execute_run(model, sequence, outputs);
     model->gradients_spoiled |= status != GRADC_OK;
@@ -102,6 +110,15 @@ static gradc_status gradc_call_grad(gradc_model *model, bool add, gradc_call cal
     GRADC_TRY(gradc_run_training(model, add, &sequence, outputs));
     model->counters.training_calls++;
     return GRADC_OK;
+}
+
+static gradc_status gradc_call_along(gradc_model *model, int run, gradc_call call, void **outputs)
+{
+    GRADC_TRY(gradc_check_arguments(model, run, call.sizes, call.inputs));
+    call.draw = gradc_draw(model, GRADC_DRAW_FORWARD, gradc_latest(model->counters.forward_calls));
+    gradc_sequence sequence = {run, {model->spec->runs[run].program}, call};
+    return run == GRADC_RUN_HVP ? gradc_run_training(model, false, &sequence, outputs)
+                                : gradc_execute_run(model, &sequence, outputs);
 }
 
 static gradc_status gradc_check_step(gradc_model *model, int optimizer, const gradc_call *call)
@@ -162,6 +179,8 @@ GRADC_FN gradc_status gradc_model_call(gradc_model *model, gradc_entry entry, co
     GRADC_TRY(gradc_begin(model));
     if (entry == GRADC_FORWARD)
         return gradc_call_forward(model, call, outputs);
+    if (entry == GRADC_HVP || entry == GRADC_JVP)
+        return gradc_call_along(model, entry == GRADC_HVP ? GRADC_RUN_HVP : GRADC_RUN_JVP, call, outputs);
     return gradc_call_grad(model, entry == GRADC_ACCUMULATE, call, outputs);
 }
 

@@ -5,7 +5,7 @@
 #include "runtime/backend.h"
 
 /* GRADC_STEP + k is the step of the spec's optimizer k. */
-enum { GRADC_FORWARD, GRADC_GRAD, GRADC_ACCUMULATE, GRADC_STEP };
+enum { GRADC_FORWARD, GRADC_GRAD, GRADC_ACCUMULATE, GRADC_HVP, GRADC_JVP, GRADC_STEP };
 typedef int gradc_entry;
 
 /* What, beside the tensors, decides the course of training. Checkpoints hold it. */

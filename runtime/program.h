@@ -51,7 +51,15 @@ typedef struct {
 } gradc_run;
 
 /* The runs that every spec lists first. FORWARD leaves the losses out. TRAINING is `grad`'s, which a step may share. */
-enum { GRADC_RUN_NONE = -1, GRADC_RUN_FORWARD, GRADC_RUN_FORWARD_LOSS, GRADC_RUN_TRAINING, GRADC_USUAL_RUNS };
+enum {
+    GRADC_RUN_NONE = -1,
+    GRADC_RUN_FORWARD,
+    GRADC_RUN_FORWARD_LOSS,
+    GRADC_RUN_TRAINING,
+    GRADC_RUN_HVP,
+    GRADC_RUN_JVP,
+    GRADC_USUAL_RUNS
+};
 
 /* Where a parameter, a state or a slot lives. Its gradient and its pending value have its type and layout. */
 typedef struct {
@@ -135,6 +143,7 @@ typedef struct {
     /* Given sizes within their bounds: NULL if such a run can take them, or else why not. */
     const char *(*refuse_sizes)(bool training, const int64_t *sizes);
     const gradc_fault *faults;
+    const char *const *culprits; /* see GRADC_CULPRIT */
 
     const gradc_run *runs;
     int mean_count, scalar_count, optimizer_count, label_count;

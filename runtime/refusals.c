@@ -31,19 +31,24 @@ static bool gradc_finds_nan(gradc_model *model, gradc_type type, const void *dat
     return false;
 }
 
-/* Names an input that holds NaN, if one does, as the likely cause. */
+/* Names the cause, if the run traced it; or else an input that holds NaN, as the likely one. */
 static gradc_status gradc_refuse_loss(gradc_model *model, int run, const gradc_call *call)
 {
     const gradc_spec *spec = model->spec;
     const bool is_nan = gradc_finds_nan(model, spec->outputs[spec->loss].type, call->outputs[spec->loss], 1, false);
     const char *value = is_nan ? "NaN" : "infinite";
+    const int culprit = spec->culprits && run != GRADC_RUN_HVP ? (int)model->scalars[GRADC_CULPRIT] : 0;
+    if (culprit)
+        return gradc_fail(model, GRADC_LOSS_NOT_FINITE, "the loss is not finite: it is %s, and that begins %s", value,
+                          spec->culprits[culprit - 1]);
     for (int i = 0; i < spec->input_count; i++)
         if ((spec->inputs[i].used >> run & 1) && gradc_finds_nan(model, spec->inputs[i].type, call->inputs[i],
                                                                  gradc_port_elements(spec, i, call->sizes), false))
             return gradc_fail(model, GRADC_LOSS_NOT_FINITE,
                               "the loss is not finite: it is %s, and input '%s' holds NaN", value,
                               spec->inputs[i].name);
-    return gradc_fail(model, GRADC_LOSS_NOT_FINITE, "the loss is not finite: it is %s", value);
+    return gradc_fail(model, GRADC_LOSS_NOT_FINITE, "the loss is not finite: it is %s%s", value,
+                      spec->culprits ? "" : "; --trace-non-finite finds the line");
 }
 
 static bool gradc_is_spoilt(gradc_model *model, size_t t, size_t offset, bool whole, bool infinities)

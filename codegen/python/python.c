@@ -156,6 +156,9 @@ static void emit_runs(Module *m)
         emit_run(m, "loss", GRADC_RUN_FORWARD_LOSS);
     if (build->grad)
         emit_run(m, "grad", GRADC_RUN_TRAINING);
+    for (int run = GRADC_RUN_HVP; run <= GRADC_RUN_JVP; run++)
+        if (run_plan(build, run))
+            emit_run(m, build->runs.items[run].entry, run);
     VEC_EACH (Updater, updater, build->updaters)
         emit_run(m, build->runs.items[updater->run].entry, updater->run);
     m->e.depth--;
@@ -198,6 +201,23 @@ static Strings stored_forms(const Module *m)
     return forms;
 }
 
+/* The direction of each parameter and `grad input`, and the input that the second is. */
+static void emit_directions(Module *m)
+{
+    const Model *model = m->build->model;
+    Strings directions = {0}, inputs = {0};
+    for (int k = 0; k < model->inputs.count; k++) {
+        const Port *input = &model->inputs.items[k];
+        const char *own = quoted(m, m->arguments.items[m->sizes + k]);
+        if (input->direction.name)
+            VEC_PUSH(m->arena, directions, arena_printf(m->arena, "%s: %s", quoted(m, input->direction.name), own));
+        if (input->grad)
+            VEC_PUSH(m->arena, inputs, arena_printf(m->arena, "%s: %s", quoted(m, input->name), own));
+    }
+    emit_items(m, "grad_inputs={", inputs, "},");
+    emit_items(m, "directions={", directions, "},");
+}
+
 static void emit_tables(Module *m, const CodeOptions *options, const char *stamp)
 {
     const Model *model = m->build->model;
@@ -212,8 +232,7 @@ static void emit_tables(Module *m, const CodeOptions *options, const char *stamp
     for (int k = 0; k < model->inputs.count; k++)
         if (model->inputs.items[k].grad && model->has_loss)
             VEC_PUSH(m->arena, gradients,
-                     arena_printf(m->arena, "\"%s\": (\"%s\", \"%s\")", model->inputs.items[k].name,
-                                  m->arguments.items[m->sizes + k],
+                     arena_printf(m->arena, "\"%s\": \"%s\"", model->inputs.items[k].name,
                                   m->fields.items[model->outputs.count + gradients.count]));
     emit_line(&m->e, "BYTES = %" PRId64 "  # all of an instance's memory: what --budget caps", m->build->bytes.total);
     emit_items(m, "DIMS: dict[str, int] = {", dims, "}  # for a run-time size, its bound");
@@ -226,6 +245,7 @@ static void emit_tables(Module *m, const CodeOptions *options, const char *stamp
     emit_ports(m, "outputs", m->outputs, m->fields.items);
     emit_runs(m);
     emit_items(m, "gradients={", gradients, "},");
+    emit_directions(m);
     emit_items(m, "stored={", stored_forms(m), "},");
     m->e.depth--;
     emit_line(&m->e, ")\n\n");
@@ -256,41 +276,62 @@ static void emit_outputs(Module *m)
     emit_line(&m->e, "\n");
 }
 
-/* The inputs that `runs` read are required. `first` is a parameter that goes before the model's own. */
-static void emit_signature(Module *m, const char *name, const char *first, unsigned runs, const char *result)
+/* A method that takes the model's inputs. */
+typedef struct {
+    const char *name, *help;
+    int run;           /* the inputs that it reads are required; GRADC_RUN_NONE for none */
+    const char *first; /* parameters that go before the model's own, or NULL */
+    const char *result, *call;
+} InputMethod;
+
+static bool takes_argument(const Module *m, const InputMethod *method, int k)
 {
-    Strings parameters = {0};
-    const char *leading[] = {"self", first, "/"};
-    for (int k = 0; k < (first ? LENGTH(leading) : 1); k++)
+    const bool along = method->run == GRADC_RUN_HVP || method->run == GRADC_RUN_JVP;
+    return k < m->sizes || along || !m->build->model->inputs.items[k - m->sizes].direction.name;
+}
+
+static void emit_signature(Module *m, const InputMethod *method)
+{
+    Strings parameters = {0}, keywords = {0};
+    const char *leading[] = {"self", method->first, "/"};
+    for (int k = 0; k < (method->first ? LENGTH(leading) : 1); k++)
         VEC_PUSH(m->arena, parameters, leading[k]);
-    if (m->arguments.count)
-        VEC_PUSH(m->arena, parameters, "*");
-    for (int k = m->sizes; k < m->arguments.count; k++)
-        VEC_PUSH(m->arena, parameters,
-                 arena_printf(m->arena, "%s: ArrayLike%s", m->arguments.items[k],
-                              m->reads[k - m->sizes] & runs ? "" : " | None = None"));
+    for (int k = m->sizes; k < m->arguments.count; k++) {
+        const bool required = method->run != GRADC_RUN_NONE && m->reads[k - m->sizes] >> method->run & 1;
+        if (takes_argument(m, method, k))
+            VEC_PUSH(
+                m->arena, keywords,
+                arena_printf(m->arena, "%s: ArrayLike%s", m->arguments.items[k], required ? "" : " | None = None"));
+    }
     for (int k = 0; k < m->sizes; k++)
-        VEC_PUSH(m->arena, parameters, arena_printf(m->arena, "%s: int | None = None", m->arguments.items[k]));
+        VEC_PUSH(m->arena, keywords, arena_printf(m->arena, "%s: int | None = None", m->arguments.items[k]));
+    if (keywords.count)
+        VEC_PUSH(m->arena, parameters, "*");
+    VEC_EACH (const char *, keyword, keywords)
+        VEC_PUSH(m->arena, parameters, *keyword);
     emit_blank(&m->e);
-    emit_items(m, arena_printf(m->arena, "def %s(", name), parameters, arena_printf(m->arena, ") -> %s:", result));
+    emit_items(m, arena_printf(m->arena, "def %s(", method->name), parameters,
+               arena_printf(m->arena, ") -> %s:", method->result));
 }
 
 /* The body names only what python_names keeps the model from hiding. */
-static void emit_body(Module *m, const char *help, const char *open, const char *close)
+static void emit_method(Module *m, InputMethod method)
 {
     Strings items = {0};
-    VEC_EACH (const char *, name, m->arguments)
-        VEC_PUSH(m->arena, items, arena_printf(m->arena, "\"%s\": %s", *name, *name));
+    for (int k = 0; k < m->arguments.count; k++)
+        if (takes_argument(m, &method, k))
+            VEC_PUSH(m->arena, items,
+                     arena_printf(m->arena, "\"%s\": %s", m->arguments.items[k], m->arguments.items[k]));
+    emit_signature(m, &method);
     m->e.depth++;
-    emit_line(&m->e, "\"\"\"%s\"\"\"", help);
-    emit_items(m, open, items, close);
+    emit_line(&m->e, "\"\"\"%s\"\"\"", method.help);
+    emit_items(m, arena_printf(m->arena, "return %s, {", method.call), items, "})");
     m->e.depth--;
 }
 
 static void emit_entry(Module *m, const char *name, int run, const char *help)
 {
-    emit_signature(m, name, NULL, 1u << run, "Outputs");
-    emit_body(m, help, arena_printf(m->arena, "return self._call(\"%s\", {", name), "})");
+    emit_method(m, (InputMethod){name, help, run, NULL, "Outputs", arena_printf(m->arena, "self._call(\"%s\"", name)});
 }
 
 static void emit_optimizer(Module *m, const Updater *updater)
@@ -325,13 +366,23 @@ static void emit_class(Module *m, const CodeOptions *options)
                    "Runs the model with `training` false. It gives the loss if it has the inputs for that.");
     VEC_EACH (Updater, updater, build->updaters)
         emit_optimizer(m, updater);
+    if (run_plan(build, GRADC_RUN_JVP)) {
+        emit_entry(m, "jvp", GRADC_RUN_JVP, "As forward, but gives each output's derivative along the directions.");
+        emit_method(m, (InputMethod){"function",
+                                     "From parameters and `grad input`s to an output, for SciPy's `least_squares`.",
+                                     GRADC_RUN_NONE, "__output: str, _name: str | Sequence[str]", "Function",
+                                     "self._function(__output, _name"});
+    }
     if (!build->grad)
         return;
     emit_entry(m, "grad", GRADC_RUN_TRAINING, "Runs the model with `training` true, and replaces the gradients.");
     emit_entry(m, "accumulate", GRADC_RUN_TRAINING, "As grad, but adds to the gradients.");
-    emit_signature(m, "objective", "_name: str", 0, "Objective");
-    emit_body(m, "From a parameter or `grad input` to the loss and its gradient, for SciPy's `jac=True`.",
-              "return _Objective(self, _name, {", "})");
+    if (run_plan(build, GRADC_RUN_HVP))
+        emit_entry(m, "hvp", GRADC_RUN_HVP, "As grad, but each gradient is the Hessian's product with the directions.");
+    emit_method(m,
+                (InputMethod){"objective",
+                              "From parameters and `grad input`s to the loss and its gradient, for SciPy's `jac=True`.",
+                              GRADC_RUN_NONE, "_name: str | Sequence[str]", "Objective", "_Objective(self, _name"});
 }
 
 static bool looks_like_a_digit(Strings names)

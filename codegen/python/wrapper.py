@@ -17,7 +17,7 @@ import subprocess
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, NoReturn, TypeAlias, TypeVar
 
@@ -70,6 +70,10 @@ class NotFiniteError(Error, FloatingPointError):
     """A loss, a state or a gradient that is not finite. The model has not changed."""
 
 
+class MatrixError(Error, np.linalg.LinAlgError):
+    """A matrix that is singular, or not positive definite."""
+
+
 class UnknownNameError(Error, LookupError):
     """A name or a glob that matches nothing."""
 
@@ -87,6 +91,7 @@ _ERRORS: dict[Status, type[Error]] = {
     Status.BAD_SIZE: InputError,
     Status.BAD_INDEX: InputError,
     Status.BAD_VALUE: InputError,
+    Status.BAD_MATRIX: MatrixError,
     Status.LOSS_NOT_FINITE: NotFiniteError,
     Status.STATE_NAN: NotFiniteError,
     Status.GRADIENT_NOT_FINITE: NotFiniteError,
@@ -167,7 +172,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "load_with": (_STATUS, _POINTER, _TEXT, ctypes.POINTER(_LoadOptions)),
     "profile": (None, _TEXT, ctypes.c_size_t),
     **dict.fromkeys(("destroy", "zero_grad"), (None, _POINTER)),
-    **dict.fromkeys(("forward", "grad", "accumulate", "step"), (_STATUS, _POINTER, _POINTER, _POINTER)),
+    **dict.fromkeys(("forward", "grad", "accumulate", "step", "hvp", "jvp"), (_STATUS, _POINTER, _POINTER, _POINTER)),
     **dict.fromkeys(("set_lr", "set_samples"), (None, _POINTER, ctypes.c_double)),
     **dict.fromkeys(("set_lr_scale", "set_weight_decay"), (_STATUS, _POINTER, _TEXT, ctypes.c_double)),
     **dict.fromkeys(("get", "set", "get_grad", "set_grad"), (_STATUS, _POINTER, _TEXT, _POINTER, ctypes.c_size_t)),
@@ -495,8 +500,11 @@ class _Spec(NamedTuple):
     ranges: dict[str, range]  # of each run-time size
     inputs: list[_Port]
     outputs: list[_Port]  # then the loss, and then the inputs' gradients
-    runs: dict[str, _Run]  # "forward", that with its "loss", "grad", and each step
-    gradients: dict[str, tuple[str, str]]  # the input and the output for each `grad input`, by the model's name for it
+    runs: dict[str, _Run]  # "forward", that with its "loss", "grad", "hvp", "jvp", and each step
+    # Each of these is by the model's own name.
+    gradients: dict[str, str]  # the output for each `grad input`
+    grad_inputs: dict[str, str]  # the input itself
+    directions: dict[str, str]  # the input that hvp and jvp take for each of those, and for each parameter
     stored: dict[str, str]  # the form of each parameter that --store names
 
     def arrays(self, arguments: Mapping[str, Any]) -> dict[str, _Array]:
@@ -584,7 +592,7 @@ class _Outputs:
 
 # ======== Models ========
 
-Objective: TypeAlias = Callable[[ArrayLike], tuple[float, NDArray[np.float64]]]
+_Vector: TypeAlias = NDArray[np.float64]
 _Result = TypeVar("_Result", bound=_Outputs)
 
 
@@ -828,6 +836,9 @@ class _Model(Generic[_Result]):
         self._run(entry, sizes, arrays, outputs)
         return self._outputs({name: array if array.ndim else array[()] for name, array in outputs.items()})
 
+    def _function(self, output: str, names: str | Sequence[str], arguments: Mapping[str, Any]) -> Function:
+        return Function(self, output, names, arguments)
+
     def _run(self, entry: str, sizes: _Sizes, inputs: Mapping[str, _Array], outputs: Mapping[str, _Array]) -> None:
         def pointers(ports: list[_Port], arrays: Mapping[str, _Array]) -> bytes:
             addresses = [arrays[port.name].ctypes.data if port.name in arrays else 0 for port in ports]
@@ -839,57 +850,162 @@ class _Model(Generic[_Result]):
         self._invoke(entry, *(ctypes.create_string_buffer(struct) for struct in structs))
 
 
-class _Objective:
-    """The loss as a function of one parameter or `grad input`."""
+class _Problem:
+    """A model with its inputs fixed, but for some parameters and `grad input`s. A point holds those end to end."""
 
-    def __init__(self, model: _Model[Any], name: str, arguments: Mapping[str, Any]) -> None:
-        spec = model._spec
-        self.model, self.name = model, name
-        self.port = self.find_input()
-        if self.port and arguments[self.port.name] is not None:
-            raise InputError(f"{name!r} is the objective's own argument: leave it out here")
-        self.inputs = {key: array.copy() for key, array in spec.arrays(arguments).items()}
-        spec.require("grad", {**self.inputs, self.port.name: None} if self.port else self.inputs)
-        self.given = {key: arguments[key] for key in spec.ranges}
-        self.sizes = spec.sizes(self.given, self.inputs)
-        self.dtype = self.port.dtype if self.port else model.tensors[name].dtype
-        self.shape = self.port.shape(self.sizes) if self.port else model.tensors[name].shape
+    def __init__(self, model: _Model[Any], run: str, names: str | Sequence[str], arguments: Mapping[str, Any]) -> None:
+        spec = self._spec = model._spec
+        self._model = model
+        self.names = [names] if isinstance(names, str) else list(names)
+        if not self.names or len(set(self.names)) < len(self.names):
+            raise InputError(f"the names must be distinct, and at least one, but they are {self.names}")
+        self._ports = {name: port for name in self.names if (port := self._find_input(name))}
+        if given := [name for name, port in self._ports.items() if arguments[port.name] is not None]:
+            raise InputError(f"{given[0]!r} is the objective's own argument: leave it out here")
+        self._inputs = {key: array.copy() for key, array in spec.arrays(arguments).items()}
+        spec.require(run, {**self._inputs, **{port.name: None for port in self._ports.values()}})
+        self._given = {key: arguments[key] for key in spec.ranges}
+        self._sizes = spec.sizes(self._given, self._inputs)
+        self.shapes = {
+            name: self._ports[name].shape(self._sizes) if name in self._ports else model.tensors[name].shape
+            for name in self.names
+        }
 
-    def find_input(self) -> _Port | None:
+    def _find_input(self, name: str) -> _Port | None:
         """None for a parameter."""
-        spec, tensor = self.model._spec, self.model.tensors.get(self.name)
+        tensor = self._model.tensors.get(name)
         if tensor and tensor.role == "parameter":
             return None
-        if self.name in spec.gradients:
-            return next(port for port in spec.inputs if port.name == spec.gradients[self.name][0])
-        raise UnknownNameError(f"no trained parameter or `grad input` is named {self.name!r}")
+        if name in self._spec.grad_inputs:
+            return next(port for port in self._spec.inputs if port.name == self._spec.grad_inputs[name])
+        raise UnknownNameError(f"no trained parameter or `grad input` is named {name!r}")
 
-    def __call__(self, x: ArrayLike) -> tuple[float, NDArray[np.float64]]:
-        wide = _convert(repr(self.name), x, np.dtype(np.float64))
+    def pack(self, values: Mapping[str, ArrayLike]) -> _Vector:
+        """The point that holds these tensors. A parameter that is left out has its present value."""
+        if missing := [name for name in self._ports if name not in values]:
+            raise InputError(f"the point needs a value for the input {missing[0]!r}")
+        parts = []
+        for name, shape in self.shapes.items():
+            part = _convert(repr(name), values[name] if name in values else self._model.get(name), np.dtype(np.float64))
+            if part.shape != shape:
+                raise InputError(f"{name!r} has the shape {shape}, not {part.shape}")
+            parts.append(part.ravel())
+        return np.concatenate(parts)
+
+    def unpack(self, x: ArrayLike) -> dict[str, _Vector]:
+        """The tensors at a point. One tensor alone may also come in its own shape."""
+        point = _convert(" and ".join(map(repr, self.names)), x, np.dtype(np.float64))
+        lengths = [math.prod(shape) for shape in self.shapes.values()]
+        if point.shape == (sum(lengths),):
+            parts = np.split(point, np.cumsum(lengths[:-1], dtype=np.intp))
+            return {name: part.reshape(shape) for (name, shape), part in zip(self.shapes.items(), parts)}
+        if len(self.names) > 1:
+            raise InputError(f"a point has the shape ({sum(lengths)},), not {point.shape}")
+        return {self.names[0]: point}
+
+    def _narrowed(self, x: ArrayLike) -> dict[str, _Array]:
+        types = {name: self._ports.get(name) or self._model.tensors[name] for name in self.names}
         with np.errstate(over="ignore"):  # an optimiser may try a point that f32 cannot hold
-            point = wide.astype(self.dtype)
-        if point.ndim == 1 and point.size == math.prod(self.shape):
-            point = point.reshape(self.shape)
-        with self.model._lock:
-            loss, gradient = self.evaluate(point)
-        return loss, gradient.astype(np.float64).reshape(wide.shape)
+            return {name: part.astype(types[name].dtype, order="C") for name, part in self.unpack(x).items()}
 
-    def evaluate(self, point: _Array) -> tuple[float, _Array]:
-        model, spec = self.model, self.model._spec
-        inputs, sizes, wanted = self.inputs, self.sizes, ["loss"]
-        if self.port:
-            inputs = {**inputs, self.port.name: point}
-            sizes = sizes if point.shape == self.shape else spec.sizes(self.given, inputs)
-            wanted.append(spec.gradients[self.name][1])
-        else:
-            model.set(self.name, point)
-        outputs = spec.blank(wanted, sizes)
+    def _move_to(self, x: ArrayLike) -> tuple[dict[str, _Array], _Sizes]:
+        """Sets the parameters, and gives the inputs and sizes of a call there. The caller holds the model's lock."""
+        inputs, resized = dict(self._inputs), False
+        for name, part in self._narrowed(x).items():
+            if name in self._ports:
+                inputs[self._ports[name].name] = part
+                resized |= part.shape != self.shapes[name]
+            else:
+                self._model.set(name, part)
+        return inputs, self._spec.sizes(self._given, inputs) if resized else self._sizes
+
+    def _along(self, entry: str, direction: ArrayLike, sizes: _Sizes) -> dict[str, _Array]:
+        """The inputs for a direction, which is zero in all other tensors."""
+        spec = self._spec
+        if entry not in spec.runs:
+            raise Error(f"this build has no {entry}: add it to gradc's --entries")
+        ports = {port.name: port for port in spec.inputs}
+        inputs = {key: np.zeros(ports[key].shape(sizes), ports[key].dtype) for key in spec.directions.values()}
+        for name, part in self._narrowed(direction).items():
+            if part.size != inputs[spec.directions[name]].size:
+                raise InputError(f"the direction must have the shape of the point, not {part.shape}")
+            inputs[spec.directions[name]] = part
+        return inputs
+
+
+class Objective(_Problem):
+    """The loss and its derivatives. Where those are not finite, or a matrix fails, a line search can back off."""
+
+    def __init__(self, model: _Model[Any], names: str | Sequence[str], arguments: Mapping[str, Any]) -> None:
+        super().__init__(model, "grad", names, arguments)
+
+    def __call__(self, x: ArrayLike) -> tuple[float, _Vector]:
+        with self._model._lock:
+            loss, gradient = self._differentiate("grad", *self._move_to(x), np.size(x))
+        return loss, gradient.reshape(np.shape(x))
+
+    def hessp(self, x: ArrayLike, p: ArrayLike) -> _Vector:
+        """The Hessian at x, times p."""
+        with self._model._lock:
+            inputs, sizes = self._move_to(x)
+            product = self._differentiate("hvp", inputs | self._along("hvp", p, sizes), sizes, np.size(p))[1]
+        return product.reshape(np.shape(p))
+
+    def hess(self, x: ArrayLike) -> _Vector:
+        """The Hessian, from a product for each element of the point."""
+        rows = np.array([self.hessp(x, unit.reshape(np.shape(x))).ravel() for unit in np.eye(np.size(x))])
+        hessian: _Vector = (rows + rows.T) / 2
+        return hessian
+
+    def _differentiate(self, entry: str, inputs: dict[str, _Array], sizes: _Sizes, count: int) -> tuple[float, _Vector]:
+        fields = {name: self._spec.gradients[name] for name in self._ports}
+        outputs = self._spec.blank(["loss", *fields.values()], sizes)
         outputs["loss"][()] = math.nan
         try:
-            model._run("grad", sizes, inputs, outputs)
+            self._model._run(entry, sizes, inputs, outputs)
+        except MatrixError:
+            return math.inf, np.full(count, math.nan)
         except NotFiniteError:
-            return float(outputs["loss"]) if np.isinf(outputs["loss"]) else math.nan, np.full(point.shape, math.nan)
-        return float(outputs["loss"]), outputs[wanted[1]] if self.port else model._read("get_grad", self.name)
+            return float(outputs["loss"]) if np.isinf(outputs["loss"]) else math.nan, np.full(count, math.nan)
+        read = self._model._read
+        parts = [outputs[fields[name]] if name in fields else read("get_grad", name) for name in self.names]
+        return float(outputs["loss"]), np.concatenate([part.ravel() for part in parts], dtype=np.float64)
+
+
+_Objective = Objective  # under a name that no input can hide
+
+
+class Function(_Problem):
+    """One output, as a flat vector, and its derivatives."""
+
+    def __init__(
+        self, model: _Model[Any], output: str, names: str | Sequence[str], arguments: Mapping[str, Any]
+    ) -> None:
+        spec = model._spec
+        floats = [port.name for port in spec.outputs if port.dtype.kind == "f" and port.name in spec.runs["jvp"].gives]
+        self._output = next((name for name in floats if name in (output, f"{output}_", f"x{output}")), "")
+        if not self._output:
+            raise UnknownNameError(f"no output of floats is named {output!r}: there are {floats}")
+        super().__init__(model, "loss" if "loss" in spec.runs else "forward", names, arguments)
+
+    def __call__(self, x: ArrayLike) -> _Vector:
+        with self._model._lock:
+            return self._evaluate("forward", *self._move_to(x))
+
+    def jvp(self, x: ArrayLike, p: ArrayLike) -> _Vector:
+        """The Jacobian at x, times p."""
+        with self._model._lock:
+            inputs, sizes = self._move_to(x)
+            return self._evaluate("jvp", inputs | self._along("jvp", p, sizes), sizes)
+
+    def jac(self, x: ArrayLike) -> _Vector:
+        """The Jacobian, with a column for each element of the point."""
+        return np.array([self.jvp(x, unit.reshape(np.shape(x))) for unit in np.eye(np.size(x))]).T
+
+    def _evaluate(self, entry: str, inputs: dict[str, _Array], sizes: _Sizes) -> _Vector:
+        outputs = self._spec.blank([self._output], sizes)
+        self._model._run(entry, sizes, inputs, outputs)
+        return outputs[self._output].astype(np.float64).ravel()
 
 
 class _Differentiable(_Model[_Result]):

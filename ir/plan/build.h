@@ -98,6 +98,9 @@ typedef struct {
     VEC(Updater) updaters;
     int largest_run; /* the one that would take the most memory, which reports describe */
 
+    bool traces;    /* each run that trains finds what made its loss not finite, */
+    Nodes culprits; /* which is one of these arguments, or the line of one of these values */
+
     VEC(Fragment) fragments;
     VEC(Storage) storage; /* the model's variables, then the slots, then the fragments, then the spans */
     VEC(AxisOrder) orders;

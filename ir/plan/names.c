@@ -35,6 +35,7 @@ const char *scalar_name(const Build *build, int scalar)
     static const char *const fixed[GRADC_FIRST_MEAN] = {[GRADC_LOSS_VERDICT] = "loss verdict",
                                                         [GRADC_STATES_VERDICT] = "states verdict",
                                                         [GRADC_GRADIENTS_VERDICT] = "gradients verdict",
+                                                        [GRADC_CULPRIT] = "culprit",
                                                         [GRADC_FACTOR] = "factor",
                                                         [GRADC_LR] = "lr",
                                                         [GRADC_STEP_NUMBER] = "step"};

@@ -259,6 +259,7 @@ Build *build_as_placed(const Model *model, const BuildOptions *options)
                      machine_of(&options->target)->threads ? options->threads : 1,
                      .target = options->target};
     build->pool_threads = build->threads;
+    build->traces = options->traces;
     build->arena_start = options->target.offload_budget ? machine_of(&build->target)->offload.control_bytes : 0;
     compose_runs(build);
     compose_endings(build, lay_out_storage(build, options->offloaded));

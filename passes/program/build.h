@@ -12,6 +12,7 @@ typedef struct {
     int threads;
     int64_t budget;
     Target target;
+    bool traces; /* see Build */
     bool survey; /* also find what other budgets would cost */
     Observer observer;
     const bool *offloaded; /* by variable: the frozen parameters that lie on the tier. NULL leaves that to be chosen */

@@ -3,6 +3,7 @@
 
 #include "passes/autodiff/reach.h"
 #include "passes/program/compose.h"
+#include "passes/program/culprits.h"
 #include "passes/program/means.h"
 #include "passes/rewrite/rewrite.h"
 #include "passes/target/cost.h"
@@ -128,6 +129,8 @@ static Graph compose_run(Build *build, Run *run, const char *name, const Graph *
     const Model *model = build->model;
     Builder b = {.arena = model->arena, .sizes = model->sizes};
     run->program = add_program(build, (Program){name, copy_with_patches(build, &b, run, part), .plain = false});
+    if (run->training && build->traces)
+        run->program->graph = trace_culprit(&b, b.graph, model->outputs.count - 1, &build->culprits);
     if (run->training) {
         Derivatives derivatives = find_derivatives(model, b.graph, optimizer);
         run->program->derivatives = arena_copy(b.arena, &derivatives, sizeof derivatives);
@@ -172,11 +175,31 @@ static void compose_step(Build *build, const bool *const *beyond, int number)
     VEC_PUSH(model->arena, build->updaters, updater);
 }
 
+/* Such a run changes no state, and takes no part in a step. */
+static void compose_along(Build *build, Run *run, const Graph *graph)
+{
+    const Model *model = build->model;
+    Builder b = {.arena = model->arena, .sizes = model->sizes};
+    run->program = add_program(build, (Program){run->entry, copy_graph(&b, graph, NULL, NULL), .plain = false});
+    if (!run->training)
+        return;
+    Derivatives derivatives = find_derivatives(model, b.graph, NULL);
+    derivatives.mixed = TYPE_BOOL;
+    run->program->derivatives = arena_copy(b.arena, &derivatives, sizeof derivatives);
+    b.origin = model_loss(model, b.graph)->origin;
+    ir_result(&b, RESULT_SCALAR, GRADC_LOSS_VERDICT, verdict_on_loss(&b, model_loss(model, b.graph)));
+}
+
 void compose_runs(Build *build)
 {
     const Model *model = build->model;
+    static const char *const entries[GRADC_USUAL_RUNS] = {"forward", "forward", "grad", "hvp", "jvp"};
     for (int run = 0; run < GRADC_USUAL_RUNS; run++)
-        add_run(build, run == GRADC_RUN_TRAINING ? "grad" : "forward", run == GRADC_RUN_TRAINING);
+        add_run(build, entries[run], run == GRADC_RUN_TRAINING || run == GRADC_RUN_HVP);
+    if (model->hvp && build->grad)
+        compose_along(build, &build->runs.items[GRADC_RUN_HVP], model->hvp);
+    if (model->jvp)
+        compose_along(build, &build->runs.items[GRADC_RUN_JVP], model->jvp);
     const Graph outputs = without_losses(model);
     if (build->forward)
         compose_run(build, &build->runs.items[GRADC_RUN_FORWARD], "forward", &outputs, NULL);

@@ -11,11 +11,12 @@ for model in net names bare; do
 done
 gradc net.gdl -o timed.c --python --isa portable --entries forward --profile --link-runtime
 gradc net.gdl -o stored.c --python --isa portable --entries forward --link-runtime --freeze fc --store fc=int8
+gradc decay.gdl -o decay.c --python --isa portable --entries hvp,jvp --trace-non-finite --link-runtime
 gradc net.gdl -o gpu.cu --python --entries forward
 
 emulator=$BUILD/tests/cuda/emulator/libcuda-emulator.so
 [ ! -f "$emulator" ] || export CUDA_EMULATOR_LIBRARY="$emulator"
-CFLAGS='-O0 -Wall -Wextra -Wpedantic -Werror' "$python" -W error -m unittest test_wrapper
+CFLAGS='-O0 -Wall -Wextra -Wpedantic -Werror' "$python" -W error -m unittest test_wrapper test_scipy
 
-"$python" -m ruff check --config "$SOURCE/ruff.toml" net.py names.py bare.py timed.py gpu.py
-"$python" -m mypy --strict --cache-dir=/dev/null names.py bare.py timed.py typed_use.py
+"$python" -m ruff check --config "$SOURCE/ruff.toml" net.py names.py bare.py timed.py decay.py gpu.py
+"$python" -m mypy --strict --cache-dir=/dev/null names.py bare.py timed.py decay.py typed_use.py

@@ -1,4 +1,6 @@
-ir_suites = ['cases', 'gradients', 'layers', 'passes', 'plan_checker', 'reach', 'sizes', 'support', 'tables', 'verifier']
+ir_suites = [
+  'cases', 'culprits', 'gradients', 'layers', 'passes', 'plan_checker', 'reach', 'sizes', 'support', 'tables', 'verifier',
+]
 
 ir_test_sources = files('differences.c')
 foreach suite : ir_suites
