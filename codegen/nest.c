@@ -186,8 +186,10 @@ static const char *checked(Nest *n, const Expr *check)
     n->uses_call = true;
     if (n->unit->build->target.cuda)
         return arena_printf(n->arena, "gradc_checked(frame, %s, %s, %d)", index, end, fault_number(n, check));
-    emit_line(&n->body, "if ((uint64_t)%s >= (uint64_t)(%s))", index, end);
-    emit_line(&n->body, "    *call->fault = %d;", fault_number(n, check));
+    const bool may_pass = !size_is(check->attr.size, 0); /* compilers warn of a comparison with 0 */
+    if (may_pass)
+        emit_line(&n->body, "if ((uint64_t)%s >= (uint64_t)(%s))", index, end);
+    emit_line(&n->body, "%s*call->fault = %d;", may_pass ? "    " : "", fault_number(n, check));
     return index;
 }
 

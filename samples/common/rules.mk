@@ -2,7 +2,8 @@
 #
 #   NAME           the prefix of the generated code
 #   MODEL          the model (default: NAME.gdl)
-#   SOURCES        the C files that go with main.c and common/sample.c
+#   MAIN           the program (default: main.c)
+#   SOURCES        the C files that go with it and common/sample.c
 #   PROGRAMS       one build of the model each (default: NAME)
 #   PROGRAM_FLAGS  gradc's options for the program PROGRAM
 #
@@ -17,9 +18,10 @@ DOWNLOADS ?= ../common/build
 RESNET18 ?= $(DOWNLOADS)/timm/resnet18.a1_in1k/model.safetensors
 
 MODEL ?= $(NAME).gdl
+MAIN ?= main.c
 PROGRAMS ?= $(NAME)
 
-HOST_SOURCES = main.c ../common/sample.c $(SOURCES)
+HOST_SOURCES = $(MAIN) ../common/sample.c $(SOURCES)
 COMPILE = $(CC) -std=c11 -Wall -Wextra -Wpedantic $(CFLAGS)
 GENERATE = $(GRADC) $(MODEL) $($*_FLAGS) $(GRADCFLAGS)
 

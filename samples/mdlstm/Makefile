@@ -4,4 +4,8 @@ LDLIBS = -lz
 include ../common/rules.mk
 
 run: all
-	$(OUT)/mdlstm $(FASHION_MNIST)
+	$(OUT)/$(NAME) $(FASHION_MNIST)
+
+.PHONY: run-ctc
+run-ctc:
+	$(MAKE) run NAME=lines MAIN=lines.c
