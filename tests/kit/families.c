@@ -43,7 +43,10 @@ static void write_resampling(Image *image)
     const bool up = image->scale > 0 || (image->scale == 0 && image->rank < 3 && one_in(4));
     const int kernel = between(2, 3);
     image->scale += up ? -1 : 1;
-    if (up && one_in(2))
+    if (one_in(4))
+        write_line(w, "x = interpolate(x, scale_factor = %s, mode = \"%s\")", up ? ANY("2", "1.5") : ANY("0.5", "0.75"),
+                   image->rank == 2 && one_in(3) ? "bicubic" : "linear");
+    else if (up && one_in(2))
         write_line(w, "x = upsample(x, %s)", each_axis(image, 1, image->rank == 1 ? 3 : 2));
     else if (up)
         write_line(
@@ -83,7 +86,10 @@ static void write_image_step(Image *image)
     case 4: write_line(w, "x = %s(x)", new_layer(w, ANY("BatchNorm(2)", "GroupNorm(1, 2)", "GroupNorm(2, 2)"))); break;
     case 5: write_line(w, "x = %s", ANY("gelu(x)", "softmax(x, axis = 1)", "silu(x)", "tanh(x)")); break;
     case 6: write_line(w, "x = %s", w->style.random ? "dropout(x, 0.25)" : "sin(x)"); break;
-    case 7: write_line(w, "x = pad(x, %d, %d, %d, %s)", axis, below(3), below(3), ANY("0", "0.5")); break;
+    case 7:
+        write_line(w, "x = pad(x, %d, %d, %d, %s)", axis, below(3), below(3),
+                   ANY("0", "0.5", "mode = \"replicate\"", "mode = \"reflect\""));
+        break;
     case 8: write_line(w, "x = x%s - 0.5 * x%s", on_axis(axis, "1:"), on_axis(axis, ":-1")); break;
     case 9:
         write_line(w, "x = x * sigmoid(%s(x, %s, true))", ANY("mean", "max", "min", "norm", "var"),
