@@ -22,6 +22,7 @@ static const struct {
     {"states_in_part", FASTEST, false},
     {"mixed_precision", FASTEST, false},
     {"recur_two_axes", SMALLEST, false},
+    {"control", MOST_TRANSFERS, false},
     {"dropout_in_loops", MOST_TRANSFERS, false},
     {"gpt2", SMALLEST, false},
     {"convolution_leftover_edges", FASTEST, false},
