@@ -296,7 +296,8 @@ class Header(unittest.TestCase):
         subprocess.run(["cc", "-I.", "-fsyntax-only", "-xc", "-"], input=program, text=True, check=True)
 
         declared = {name: list_.count(",") + 1 for name, list_ in re.findall(r"\bnet_(\w+)\((.*?)\);", text, re.S)}
-        self.assertEqual({**declared, "profile": 2, "hvp": 3, "jvp": 3}, {name: len(row) - 1 for name, row in net._PROTOTYPES.items()})
+        optional = {"profile": 2, "hvp": 3, "jvp": 3}
+        self.assertEqual(declared | optional, {name: len(row) - 1 for name, row in net._PROTOTYPES.items()})
         hidden = {"create", "create_error", "destroy", "error", "load_with", "save_with"}
         self.assertEqual(set(declared) - set(dir(net.Model())), hidden)
         self.assertIn(f"#define NET_BYTES {net.BYTES} ", text)
