@@ -13,6 +13,7 @@ typedef enum {
     WITH_GRADIENTS,
     WITH_STEP,
     WITH_PLAIN_STEP,
+    WITH_BORROWING,
     FOR_EACH_OPTIMIZER,
     WITH_FILES
 } Condition;
@@ -36,6 +37,11 @@ static const Entry entries[] = {
      "return gradc_model_error((const gradc_model *)model);"},
     {ALWAYS, "Why create gave this status.", "const char *@_create_error(gradc_status status)",
      "return spec.backend()->create_error(status);"},
+    {WITH_BORROWING, "The caller's tensors, in the order of `tensors`. Each later call reads both arrays.",
+     "gradc_status @_lend(@_model *model, void *const *values, void *const *gradients)",
+     "return gradc_model_lend(#, values, gradients);"},
+    {WITH_BORROWING, "From now on every entry point draws the random values that have this number.",
+     "void @_set_draw(@_model *model, uint64_t draw)", "gradc_model_set_draw(#, draw);"},
     {WITH_FORWARD,
      "Runs the model with `training` false. Inputs that only the loss needs may be NULL if it is not wanted.",
      "gradc_status @_forward" CALL, "return run_entry(#, GRADC_FORWARD, in, out);"},
@@ -103,9 +109,10 @@ static bool is_present(const Entry *entry, const Build *build)
         [WITH_GRAD] = build->grad,
         [WITH_HVP] = run_plan(build, GRADC_RUN_HVP) != NULL,
         [WITH_JVP] = run_plan(build, GRADC_RUN_JVP) != NULL,
-        [WITH_GRADIENTS] = build->grad || build->step,
+        [WITH_GRADIENTS] = (build->grad || build->step) && !build->target.borrows,
         [WITH_STEP] = build->step,
         [WITH_PLAIN_STEP] = plain_updater(build) >= 0,
+        [WITH_BORROWING] = build->target.borrows,
     };
     return present[entry->condition];
 }

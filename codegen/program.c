@@ -5,6 +5,7 @@
 
 #include "codegen/locals.h"
 #include "codegen/timers.h"
+#include "ir/plan/scattered.h"
 
 /* One C function: a program, or the task of a loop whose turns threads share. */
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
     const char *heading; /* of the open section, if there is one */
     Strings declared;    /* in it */
     Emitter statements;  /* which follow its declarations */
+    const Step *step;    /* that is being printed */
 } Function;
 
 static void emit_block(Function *f, const Block *block);
@@ -97,6 +99,11 @@ static bool is_on_disk(const Function *f, const Buffer *buffer)
     return buffer->remote && !f->unit->build->target.cuda;
 }
 
+static const char *lent_list(const Buffer *buffer)
+{
+    return buffer->kind == BUFFER_VARIABLE ? "values" : "gradients";
+}
+
 static const char *address_of(const Function *f, Buffer *buffer)
 {
     Arena *arena = f->unit->arena;
@@ -113,6 +120,8 @@ static const char *address_of(const Function *f, Buffer *buffer)
     default: break;
     }
     const Storage *storage = &f->unit->build->storage.items[buffer->index];
+    if (storage->borrowed && buffer->kind != BUFFER_PENDING)
+        return arena_printf(arena, "LENT(%s, %s, %" PRId64 ")", type, lent_list(buffer), storage->value);
     int64_t offset = buffer->kind == BUFFER_VARIABLE   ? storage->value
                      : buffer->kind == BUFFER_GRADIENT ? storage->gradient
                                                        : storage->pending;
@@ -144,10 +153,58 @@ static void enter_section(Function *f, const Step *step)
     f->heading = heading;
 }
 
+static const char *copy_pointer(const Function *f, ScatteredUses uses, int k)
+{
+    return arena_printf(f->unit->arena, "(%s + %" PRId64 ")", arena_pointer(f, f->step->scratch, "char"),
+                        f->step->scratch->bytes - copied_bytes(uses, k));
+}
+
+/* Where the stack would start, for the present step. */
+static const char *scattered_pointer(Function *f, const Buffer *stack)
+{
+    Arena *arena = f->unit->arena;
+    const ScatteredUses uses = scattered_uses(arena, f->step);
+    int k = 0;
+    while (uses.items[k].stack != stack)
+        k++;
+    if (!uses.items[k].row)
+        return arena_printf(arena, "(%s *)%s", c_element(stack), copy_pointer(f, uses, k));
+    const Storage *storage = &f->unit->build->storage.items[stack->index];
+    Size row = size_min(size_max(uses.items[k].row, uses.items[k].row->table->zero),
+                        size_plus(storage->variable.shape.axis[0], -1));
+    return arena_printf(arena, "LENT_ROW(%s, %s, %s, %s) /* %s */", c_element(stack), lent_list(stack),
+                        size_in(f, size_plus(size_times(row, storage->row_step), storage->value)),
+                        size_in(f, size_times(row, stack->scattered_pitch)),
+                        c_comment_text(arena, storage->variable.name));
+}
+
+/* Gathers the scattered stacks that the step needs whole, or afterwards gives back those that it has written. */
+static void emit_copies(Function *f, bool after)
+{
+    Arena *arena = f->unit->arena;
+    const ScatteredUses uses = scattered_uses(arena, f->step);
+    for (int k = 0; k < uses.count; k++) {
+        const Buffer *stack = uses.items[k].stack;
+        if (uses.items[k].row || (after && !uses.items[k].writes))
+            continue;
+        const Storage *storage = &f->unit->build->storage.items[stack->index];
+        const int64_t rows = storage->variable.shape.axis[0]->high;
+        const char *own = arena_printf(arena, "LENT(char, %s, %" PRId64 " + %d * row)", lent_list(stack),
+                                       storage->value, storage->row_step);
+        const char *copy = arena_printf(arena, "%s + %" PRId64 " * row", copy_pointer(f, uses, k),
+                                        buffer_bytes(stack, stack->scattered_pitch));
+        emit_line(&f->statements, "for (int64_t row = 0; row < %" PRId64 "; row++)", rows);
+        emit_line(&f->statements, "    COPY(%s, %s, %" PRId64 ");", after ? own : copy, after ? copy : own,
+                  buffer_bytes(stack, shape_bound(storage->variable.shape) / rows));
+    }
+}
+
 /* Declares it, if the section has not. */
 static const char *pointer(Function *f, Buffer *buffer)
 {
     Arena *arena = f->unit->arena;
+    if (buffer->scattered_pitch)
+        return scattered_pointer(f, buffer);
     if (buffer->kind == BUFFER_TABLE)
         return table_name(f->unit, buffer->node);
     const char *address = address_of(f, buffer), *name = local_name(f->locals, buffer, address);
@@ -245,8 +302,12 @@ static const char *timed(Function *f, const Step *step, const char *statement)
 
 static void emit_step(Function *f, const Step *step)
 {
+    if (step->guard == GUARD_REPLACING && f->unit->build->target.borrows)
+        return; /* the runtime zeroes the caller's gradients */
     Parameters parameters = {0};
+    f->step = step;
     enter_section(f, step);
+    emit_copies(f, false);
     const char *name = (step->kind == STEP_KERNEL ? emit_kernel : emit_call)(f->unit, step, &parameters);
     Text arguments = {.arena = f->unit->arena};
     list_add(&arguments, "call");
@@ -269,6 +330,7 @@ static void emit_step(Function *f, const Step *step)
     const char *statement = arena_printf(f->unit->arena, "%s(%s)", name, text_string(&arguments));
     emit_line(&f->statements, "%s%s;", step->guard ? "    " : "",
               f->unit->profile ? timed(f, step, statement) : statement);
+    emit_copies(f, true);
 }
 
 static void emit_turns(Function *f, const Block *body, const char *from, const char *to)

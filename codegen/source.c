@@ -78,11 +78,25 @@ void emit_preamble(FileScope *scope, const Build *build, const CodeOptions *opti
     emit_frame(e, "features_late");
 }
 
+static void emit_lending_macros(Emitter *e, bool cuda)
+{
+    emit_line(e, "#define LENT(T, list, k) ((T *)call->lent.list[k]) /* the caller's tensors */");
+    emit_line(
+        e,
+        "#define LENT_ROW(T, list, k, start) ((T *)((uintptr_t)call->lent.list[k] - (uintptr_t)(start) * sizeof(T)))");
+    emit_line(e, "#define COPY(to, from, bytes) %s",
+              cuda ? "GRADC_CUDA_DO(&call->gpu->queue, cudaMemcpyAsync, to, from, bytes, cudaMemcpyDefault, "
+                     "call->gpu->queue.stream)"
+                   : "memcpy(to, from, bytes)");
+}
+
 static void emit_pointer_macros(Emitter *e, const Build *build)
 {
     emit_line(e, "#define INPUT(T, k) ((const T *)call->inputs[k])");
     emit_line(e, "#define OUTPUT(T, k) ((T *)call->outputs[k])");
     emit_line(e, "#define TENSOR(T, offset) ((T *)(call->memory + (offset)))");
+    if (build->target.borrows)
+        emit_lending_macros(e, build->target.cuda);
     emit_line(e, "#define ARENA(T, offset) ((T *)(call->memory + %" PRId64 " + (offset))) /* intermediate values */",
               build->arena_start);
     if (build->target.cuda) {

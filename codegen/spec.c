@@ -45,18 +45,19 @@ static void emit_tensors(Emitter *e, Unit *unit, Emitter *fields)
                   c_runtime_type(variable->type), variable->shape.rank, text_string(&shape));
         emit_line(&places,
                   "{%" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64
-                  ", %u, %u, %u, %u, %d, %d, %d, {%s}, %s, %s, %" PRId64 ", %" PRId64 ", %" PRId64 "},",
+                  ", %u, %u, %u, %u, %d, %d, %d, {%s}, %s, %s, %" PRId64 ", %" PRId64 ", %" PRId64 ", %d},",
                   offloaded ? 0 : s->value, s->gradient, s->pending,
                   offloaded ? 0 : build->storage.items[s->trained].value, s->written, s->patched, s->reached,
                   s->updated, s->settings, s->first_slot, s->slots, text_string(&order), program_name(unit, s->initial),
                   c_encoding(variable->encoding), s->piece, s->piece ? build->arena_start + s->piece_offset : 0,
-                  offloaded ? 1 + s->value : 0);
+                  offloaded ? 1 + s->value : 0, s->borrowed);
     }
     emit_line(fields, ".tensor_count = %d, .slot_count = %d,", build->model->variables.count, build->slots);
     emit_line(fields, ".tensors = %s,", emit_table(e, "gradc_tensor_info", "tensors", &tensors));
     emit_line(fields, ".places = %s,", emit_table(e, "gradc_tensor_place", "places", &places));
     emit_line(fields, ".has_gradients = %d,", build->grad || build->step);
     emit_line(fields, ".carries_state = %d,", model_carries_state(build->model));
+    emit_line(fields, ".borrows = %d,", build->target.borrows);
 }
 
 static int count_run_time_dims(const Model *model)

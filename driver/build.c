@@ -71,6 +71,23 @@ static void use_bf16(Model *model, Diagnostics *diagnostics)
         report_warning(diagnostics, NULL, "--bf16 changes nothing: the model has no product or convolution in f32");
 }
 
+static Node *without_chance(Copier *c, Node *node)
+{
+    const double *value = c->context;
+    if (node->op != OP_RANDOM)
+        return NULL;
+    return ir_broadcast(c->b, ir_number(c->b, node->type, *value), copy_shape(c, node->shape));
+}
+
+static void fix_rand(Model *model, double value)
+{
+    Builder b = {.arena = model->arena, .sizes = model->sizes};
+    Trace *traces[] = {&model->evaluation, &model->training};
+    for (int k = 0; k < LENGTH(traces); k++)
+        if (traces[k]->graph)
+            rewrite_trace(&b, traces[k], without_chance, &value);
+}
+
 Model *load_checked(Arena *arena, const Options *options, Diagnostics *diagnostics)
 {
     Model *model = load_model(arena, &options->frontend, diagnostics);
@@ -91,6 +108,12 @@ Model *load_checked(Arena *arena, const Options *options, Diagnostics *diagnosti
         note_unexpected_calls(model, diagnostics);
     if (!diagnostics->errors && wanted->target.bf16)
         use_bf16(model, diagnostics);
+    if (!diagnostics->errors && options->fixed_rand > 0)
+        fix_rand(model, options->fixed_rand);
+    if (options->always_training && !model->has_loss)
+        report_error(diagnostics, NULL, "--training needs a model with a loss");
+    else if (options->always_training)
+        model->evaluation = model->training;
     return diagnostics->errors ? NULL : model;
 }
 

@@ -86,6 +86,9 @@ static bool set_flag(Arena *arena, Options *o, Flag flag, const char *value)
     case FLAG_BF16: o->build.target.bf16 = true; break;
     case FLAG_ENTRIES: return set_entries(o, value);
     case FLAG_TRACE: o->build.traces = true; break;
+    case FLAG_BORROW: o->build.target.borrows = true; break;
+    case FLAG_TRAINING: o->always_training = true; break;
+    case FLAG_RAND: return parse_fraction(value, &o->fixed_rand);
     case FLAG_DEFINE: VEC_PUSH(arena, o->frontend.defines, value); return is_pair(value);
     case FLAG_INCLUDE: VEC_PUSH(arena, o->frontend.include_folders, value); break;
     case FLAG_PRECISION:
@@ -168,6 +171,18 @@ static const char *settle_target(Arena *arena, Options *o)
     return NULL;
 }
 
+static const char *settle_entries(Options *o)
+{
+    if (o->build.target.borrows && (o->python || o->code.main))
+        return "--borrow needs a caller that holds the tensors, which --python and --main do not give";
+    if (o->build.target.borrows && !o->build.forward && !o->build.grad)
+        return "--borrow leaves the optimizer to the caller: ask for the entry points forward or grad";
+    if ((o->always_training || o->fixed_rand > 0) && (o->frontend.hvp || o->frontend.jvp))
+        return "--training and --rand do not reach the entry points hvp and jvp";
+    o->build.step &= !o->build.target.borrows;
+    return NULL;
+}
+
 const char *parse_options(Arena *arena, int argc, char **argv, Options *o)
 {
     *o = (Options){.build = {true, true, true, DEFAULT_THREADS, BUDGET_NONE, .survey = false}, .code.isas = ~0u};
@@ -193,5 +208,6 @@ const char *parse_options(Arena *arena, int argc, char **argv, Options *o)
         return "no model was given";
     if (o->command == COMMAND_COMPILE && !o->output && !o->emit_ir)
         return "say where the C goes, with -o FILE.c";
-    return settle_target(arena, o);
+    const char *fault = settle_entries(o);
+    return fault ? fault : settle_target(arena, o);
 }

@@ -17,6 +17,8 @@ typedef struct {
     Command command;
     FrontendOptions frontend;
     BuildOptions build;
+    bool always_training;
+    double fixed_rand; /* 0 for none */
     bool disk_given;
     bool budget_given, threads_given, target_given;
     const char *cuda_flag; /* one that was given, and needs CUDA */

@@ -58,6 +58,13 @@ bool parse_seed(const char *text, uint64_t *seed)
     return isdigit((unsigned char)*text) && !*end && !errno;
 }
 
+bool parse_fraction(const char *text, double *fraction)
+{
+    char *end;
+    *fraction = strtod(text, &end);
+    return !*end && *fraction > 0 && *fraction < 1;
+}
+
 bool is_pair(const char *text)
 {
     return strchr(text, '=') && text[0] != '=';

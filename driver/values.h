@@ -14,6 +14,9 @@ bool parse_threads(const char *text, int *threads);
 
 bool parse_seed(const char *text, uint64_t *seed);
 
+/* A number between 0 and 1, and neither. */
+bool parse_fraction(const char *text, double *fraction);
+
 /* Whether it has the form NAME=VALUE. */
 bool is_pair(const char *text);
 

@@ -1,4 +1,4 @@
-/* Copies of parameters, states and gradients, by name. */
+/* Parameters, states and gradients: copies by name, and the caller's own. */
 #include "runtime/instance.h"
 #include "runtime/layout.h"
 
@@ -30,7 +30,9 @@ static gradc_status gradc_access(gradc_model *model, const char *name, bool grad
 
     if (gradient)
         GRADC_TRY(gradc_settle_gradients(model, place->reached));
-    char *data = model->memory + (gradient ? place->gradient : place->value);
+    char *data = gradient ? model->memory + place->gradient : gradc_value_at(model, t);
+    if (place->borrowed && (data == to || data == from))
+        return GRADC_OK;
     gradc_layout layout = gradc_layout_of(tensor, place, data);
     if (to)
         return gradc_layout_read(model, &layout, 0, bytes / layout.element, to);
@@ -58,4 +60,48 @@ GRADC_FN gradc_status gradc_model_get_grad(gradc_model *model, const char *name,
 GRADC_FN gradc_status gradc_model_set_grad(gradc_model *model, const char *name, const void *from, size_t bytes)
 {
     return gradc_access(model, name, true, NULL, from, bytes);
+}
+
+GRADC_FN gradc_status gradc_ready_lent_gradients(gradc_model *model, bool keep)
+{
+    const gradc_spec *spec = model->spec;
+    if (!model->lent.gradients)
+        return gradc_fail(model, GRADC_NULL_INPUT, "lend was given no gradients");
+    for (size_t t = 0; t < spec->tensor_count && !keep; t++)
+        if (spec->tensors[t].role == GRADC_PARAMETER && model->lent.gradients[t])
+            GRADC_TRY(model->backend->zero(model, model->lent.gradients[t], gradc_tensor_bytes(&spec->tensors[t])));
+    model->computed = ~0u;
+    return GRADC_OK;
+}
+
+/* A GPU's kernels load several elements at once. */
+static gradc_status gradc_check_lent(gradc_model *model, size_t t, const void *at, const char *what)
+{
+    const gradc_tensor_info *tensor = &model->spec->tensors[t];
+    const size_t alignment = model->backend->remote ? GRADC_ALIGN : gradc_type_bytes(tensor->type);
+    if (!at && gradc_tensor_bytes(tensor))
+        return gradc_fail(model, GRADC_NULL_INPUT, "the %s of '%s' is NULL", what, tensor->name);
+    if ((uintptr_t)at % alignment)
+        return gradc_fail(model, GRADC_BAD_VALUE, "the %s of '%s' is not aligned to %zu bytes", what, tensor->name,
+                          alignment);
+    return GRADC_OK;
+}
+
+GRADC_FN gradc_status gradc_model_lend(gradc_model *model, void *const *values, void *const *gradients)
+{
+    if (!model)
+        return GRADC_NULL_INPUT;
+    const gradc_spec *spec = model->spec;
+    const gradc_lent nothing = GRADC_ZEROS, lent = {values, gradients};
+    model->lent = nothing;
+    if (!values)
+        return gradc_fail(model, GRADC_NULL_INPUT, "the list of values is NULL");
+    for (size_t t = 0; t < spec->tensor_count; t++) {
+        if (spec->places[t].borrowed)
+            GRADC_TRY(gradc_check_lent(model, t, values[t], "value"));
+        if (gradients && spec->places[t].reached)
+            GRADC_TRY(gradc_check_lent(model, t, gradients[t], "gradient"));
+    }
+    model->lent = lent;
+    return GRADC_OK;
 }

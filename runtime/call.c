@@ -38,7 +38,13 @@ static gradc_status gradc_check_optimizer(gradc_model *model, int optimizer)
 /* Each rank draws from a stretch of its own, longer than any run. */
 static uint64_t gradc_draw(const gradc_model *model, unsigned kind, uint64_t calls)
 {
-    return GRADC_DRAW(kind, calls) + ((uint64_t)model->rank << 44);
+    return (model->draw ? model->draw : GRADC_DRAW(kind, calls)) + ((uint64_t)model->rank << 44);
+}
+
+GRADC_FN void gradc_model_set_draw(gradc_model *model, uint64_t draw)
+{
+    if (model)
+        model->draw = GRADC_DRAW(GRADC_DRAW_TRAINING, draw);
 }
 
 /* A derivative along a direction draws what the latest call drew, and so is of the same function. */
@@ -90,6 +96,8 @@ static gradc_status gradc_run_training(gradc_model *model, bool add, gradc_seque
     const unsigned run = 1u << sequence->run;
     if (!add)
         gradc_model_zero_grad(model);
+    if (model->spec->borrows)
+        GRADC_TRY(gradc_ready_lent_gradients(model, add));
     if (model->computed)
         GRADC_TRY(gradc_settle_gradients(model, run));
     sequence->call.add = model->computed != 0;

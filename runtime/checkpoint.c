@@ -33,7 +33,7 @@ static gradc_record gradc_setting_record(const char *name, double *setting, doub
 static gradc_record gradc_tensor_record(gradc_model *model, size_t t, const char *name)
 {
     const gradc_tensor_place *place = &model->spec->places[t];
-    gradc_record record = {model->spec->tensors[t], place, model->memory + place->value, false};
+    gradc_record record = {model->spec->tensors[t], place, gradc_value_at(model, t), false};
     record.info.name = name;
     return record;
 }

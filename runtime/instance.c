@@ -19,6 +19,8 @@ GRADC_FN gradc_status gradc_begin(gradc_model *model)
         return GRADC_NULL_INPUT;
     if (model->spoiled)
         return gradc_fail(model, GRADC_MODEL_SPOILED, "an earlier load failed midway: load the model again");
+    if (model->spec->borrows && !model->lent.values)
+        return gradc_fail(model, GRADC_NULL_INPUT, "this build runs on the caller's tensors: call lend first");
     return GRADC_OK;
 }
 
@@ -58,9 +60,9 @@ GRADC_FN bool gradc_trains(const gradc_spec *spec, size_t t)
     return spec->tensors[t].role == GRADC_PARAMETER;
 }
 
-static gradc_status gradc_zero_tensor(gradc_model *model, size_t t, size_t offset)
+static gradc_status gradc_zero_tensor(gradc_model *model, size_t t, char *at)
 {
-    return model->backend->zero(model, model->memory + offset, gradc_tensor_bytes(&model->spec->tensors[t]));
+    return model->backend->zero(model, at, gradc_tensor_bytes(&model->spec->tensors[t]));
 }
 
 GRADC_FN gradc_status gradc_settle_gradients(gradc_model *model, unsigned runs)
@@ -70,7 +72,7 @@ GRADC_FN gradc_status gradc_settle_gradients(gradc_model *model, unsigned runs)
         return GRADC_OK;
     for (size_t t = 0; t < spec->tensor_count; t++)
         if (spec->tensors[t].role == GRADC_PARAMETER && !(spec->places[t].reached & model->computed))
-            GRADC_TRY(gradc_zero_tensor(model, t, spec->places[t].gradient));
+            GRADC_TRY(gradc_zero_tensor(model, t, model->memory + spec->places[t].gradient));
     model->computed = ~0u;
     return GRADC_OK;
 }
@@ -116,10 +118,10 @@ GRADC_FN gradc_status gradc_initialize(gradc_model *model, size_t t)
     const gradc_tensor_info *tensor = &model->spec->tensors[t];
     const gradc_tensor_place *place = &model->spec->places[t];
     if (!place->initialize)
-        return gradc_zero_tensor(model, t, place->value);
+        return gradc_zero_tensor(model, t, gradc_value_at(model, t));
     if (!place->piece)
-        return gradc_draw_initial(model, t, 1, model->memory + place->value);
-    const gradc_layout layout = gradc_layout_of(tensor, place, model->memory + place->value);
+        return gradc_draw_initial(model, t, 1, gradc_value_at(model, t));
+    const gradc_layout layout = gradc_layout_of(tensor, place, gradc_value_at(model, t));
     const size_t count = gradc_elements(tensor->rank, tensor->shape);
     char *piece = model->memory + place->piece_offset;
     for (size_t first = 0; first < count; first += place->piece) {

@@ -24,6 +24,8 @@ struct gradc_model {
     gradc_gpu *gpu;
     double *scalars; /* the host's: after a call, its verdict and its means are here */
     gradc_counters counters;
+    gradc_lent lent;
+    uint64_t draw; /* if not 0, that of every run */
     double lr[GRADC_MOST_OPTIMIZERS];
 
     /* For training on several ranks: see gradc_options. */
@@ -42,14 +44,20 @@ struct gradc_model {
     bool gradients_spoiled;
     /* A bit for each run whose gradients are in memory, or all bits. Any other counts as zero, whatever it holds. */
     unsigned computed;
-    char error[480];
+    char error[456];
 };
 
 /* Records why a call failed, and returns `status`. */
 GRADC_FN GRADC_PRINTF(3, 4) gradc_status gradc_fail(gradc_model *model, gradc_status status, const char *format, ...);
 
-/* How every call starts: refuses a NULL or spoiled model. */
+/* How every call starts: refuses a NULL or spoiled model, and one that lacks the caller's tensors. */
 GRADC_FN gradc_status gradc_begin(gradc_model *model);
+
+GRADC_INLINE char *gradc_value_at(const gradc_model *model, size_t t)
+{
+    const gradc_tensor_place *place = &model->spec->places[t];
+    return place->borrowed ? (char *)model->lent.values[t] : model->memory + place->value;
+}
 
 GRADC_FN gradc_call gradc_call_on(const int64_t *sizes, const void *const *inputs, void *const *outputs);
 
@@ -74,6 +82,9 @@ GRADC_FN bool gradc_trains(const gradc_spec *spec, size_t t);
 
 /* Makes the memory of every gradient hold what it counts as, unless those of one of these runs do. */
 GRADC_FN gradc_status gradc_settle_gradients(gradc_model *model, unsigned runs);
+
+/* Programs only ever add to the caller's gradients, so unless they are to be kept this zeroes them. */
+GRADC_FN gradc_status gradc_ready_lent_gradients(gradc_model *model, bool keep);
 
 /* Runs the programs, and turns a bad index or verdict into a status and a message. */
 GRADC_FN gradc_status gradc_execute(gradc_model *model, const gradc_sequence *sequence);

@@ -411,6 +411,8 @@ GRADC_FN gradc_status gradc_model_load_part(gradc_model *model, const char *path
     l.naming.keep = l.options->keep;
     l.naming.rename = l.options->rename;
     l.part = part;
+    if (model->spec->borrows && !model->lent.values)
+        return gradc_begin(model);
     GRADC_TRY(gradc_load_check_options(model, l.options));
     if (l.options->layer)
         GRADC_TRY(gradc_load_choose_layer(&l, l.options->layer));

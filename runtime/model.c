@@ -18,7 +18,7 @@ static gradc_status gradc_start(gradc_model *model, const gradc_options *options
         model->scalars[GRADC_MEAN_AT(k) + GRADC_MEAN_WEIGHT] = 1;
     /* What starts at zero is left untouched, and so costs nothing until it is used. */
     for (size_t t = 0; t < spec->tensor_count + spec->slot_count; t++)
-        if (spec->places[t].initialize)
+        if (spec->places[t].initialize && !spec->places[t].borrowed)
             GRADC_TRY(gradc_initialize(model, t));
     for (size_t t = 0; t < spec->tensor_count; t++)
         GRADC_TRY(gradc_restart_average(model, t));

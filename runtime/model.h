@@ -33,6 +33,9 @@ GRADC_FN gradc_status gradc_model_set_lr_scale(gradc_model *model, const char *g
 GRADC_FN gradc_status gradc_model_set_weight_decay(gradc_model *model, const char *glob, double decay);
 GRADC_FN gradc_status gradc_model_reset_state(gradc_model *model, const char *name);
 
+GRADC_FN gradc_status gradc_model_lend(gradc_model *model, void *const *values, void *const *gradients);
+GRADC_FN void gradc_model_set_draw(gradc_model *model, uint64_t draw);
+
 GRADC_FN gradc_status gradc_model_get(gradc_model *model, const char *name, void *to, size_t bytes);
 GRADC_FN gradc_status gradc_model_set(gradc_model *model, const char *name, const void *from, size_t bytes);
 GRADC_FN gradc_status gradc_model_get_grad(gradc_model *model, const char *name, void *to, size_t bytes);

@@ -11,6 +11,11 @@ typedef struct gradc_pool gradc_pool;
 typedef struct gradc_gpu gradc_gpu;
 typedef struct gradc_gpu_spec gradc_gpu_spec;
 
+/* The caller's memory for each tensor of a build that borrows them. */
+typedef struct {
+    void *const *values, *const *gradients;
+} gradc_lent;
+
 /* One run of one program. */
 typedef struct {
     char *memory; /* the aligned start of the tensors; every offset counts from here */
@@ -21,7 +26,8 @@ typedef struct {
     const int64_t *sizes;
     const void *const *inputs;
     void *const *outputs; /* NULL for each that is not wanted */
-    double *scalars;      /* see exchange.h */
+    gradc_lent lent;
+    double *scalars; /* see exchange.h */
     uint64_t seed;
     uint64_t draw; /* with the seed, keys random values: see GRADC_DRAW */
     bool add;      /* whether parameter gradients are added to, rather than replaced */
@@ -80,6 +86,7 @@ typedef struct {
     size_t piece,
         piece_offset;  /* if not 0, `initialize` gives so many elements at a time, there; sizes[1] counts from 1 */
     int64_t offloaded; /* if not 0, it is frozen and row-major, and lies on the back end's tier at 1 less than this */
+    bool borrowed;     /* its value and its gradient are the caller's, and row-major */
 } gradc_tensor_place;
 
 typedef struct {
@@ -132,6 +139,7 @@ typedef struct {
     const gradc_tensor_place *places;
     bool has_gradients;
     bool carries_state; /* the loss in training reads a state that training changes */
+    bool borrows;
 
     int size_count, fixed_count, input_count, output_count;
     const gradc_dim *dims; /* the run-time sizes, then the fixed dims */

@@ -37,7 +37,8 @@ def unbuilt_command(build: Path, file: Path, models: str, flags: str) -> dict[st
     folder = build / "tidy" / file.relative_to(Path.cwd())
     folder.mkdir(parents=True, exist_ok=True)
     for name, model in (pair.split("=") for pair in models.split()):
-        subprocess.run([build / "gradc", model, "-o", folder / f"{name}.c", "--isa", "portable"], check=True)
+        command = [build / "gradc", *model.split(","), "-o", folder / f"{name}.c", "--isa", "portable"]
+        subprocess.run(command, check=True)
     expanded = subprocess.run(["sh", "-c", f"echo '' {flags}"], stdout=subprocess.PIPE, text=True, check=True).stdout
     command = shlex.join(["cc", "-D_GNU_SOURCE", "-I.", f"-I{folder}", *expanded.split(), "-c", str(file)])
     return {"directory": str(Path.cwd()), "file": str(file), "command": command}

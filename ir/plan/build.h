@@ -45,6 +45,7 @@ typedef struct {
     gradc_encoding encoding;
     int64_t pitch;  /* if not 0, the stride of axis 0, whose rows have other tensors between them */
     bool offloaded; /* it lies on the machine's tier, from whose start its offset counts */
+    bool scattered; /* its rows are the caller's tensors */
 } AxisOrder;
 
 static inline AxisOrder row_major_order(void)
@@ -65,6 +66,8 @@ typedef struct {
     int first_slot, slots;
     int trained;                 /* the one that training reads in its place: itself, unless it is an average */
     Program *initial;            /* NULL for zeros */
+    bool borrowed;               /* it is the caller's: `value` and `gradient` are positions in the caller's lists */
+    int row_step;                /* for a stack of such, from one row's position to the next */
     int64_t piece, piece_offset; /* if that gives so many elements at a time, and where in the arena */
 } Storage;
 

@@ -37,6 +37,7 @@ struct Buffer {
     bool staged;             /* the device's copy of an input or output */
     bool piece;              /* it holds part of an offloaded parameter */
     gradc_encoding encoding; /* loads decode it to `type`, and addresses still count elements */
+    int64_t scattered_pitch; /* if not 0, it is a stack of the caller's tensors: see scattered.h */
 
     /* In the arena: */
     Block *home;

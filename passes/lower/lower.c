@@ -89,6 +89,8 @@ static void finish(Lowering *l)
     elide_carry_copies(l->p->arena, l->block);
     shape_kernels(l);
     schedule_fetches(l);
+    if (l->p->options->target.borrows)
+        make_room_for_copies(l);
     find_live_ranges(l->p->arena, l->block);
 }
 

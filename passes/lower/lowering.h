@@ -127,6 +127,7 @@ Size place_address(const Place *place, const Size *positions, int rank);
 bool place_through(const Place *place, const Size *map, int length, int rank, Place *mapped);
 bool find_place(const Lowering *l, const Node *node, Place *place);
 int unit_stride_axis(const Place *place, Shape shape); /* or -1 */
+void make_room_for_copies(Lowering *l);                /* of scattered stacks */
 
 /* storage.c */
 void find_memory_operands(Lowering *l);

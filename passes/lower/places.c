@@ -1,4 +1,5 @@
 /* Buffers, and strided places in them. */
+#include "ir/plan/scattered.h"
 #include "ir/views.h"
 #include "passes/lower/lowering.h"
 
@@ -89,6 +90,7 @@ Place outside_place(Lowerer *p, BufferKind kind, int index, const Node *node)
     if (order->pitch) {
         const int64_t rows = node->shape.axis[0]->high;
         place.stride[0] = size_of(p->sizes, order->pitch);
+        place.buffer->scattered_pitch = order->scattered ? order->pitch : 0;
         elements = (rows - 1) * order->pitch + elements / rows;
     }
     place.buffer->encoding = order->encoding;
@@ -138,4 +140,16 @@ int unit_stride_axis(const Place *place, Shape shape)
         if (size_is(place->stride[k], 1) && !size_is(shape.axis[k], 1))
             return k;
     return -1;
+}
+
+void make_room_for_copies(Lowering *l)
+{
+    VEC_EACH (Step, step, l->block->steps) {
+        const int64_t bytes = step->guard == GUARD_REPLACING ? 0 : copied_bytes(scattered_uses(l->p->arena, step), 0);
+        if (!bytes)
+            continue;
+        step->scratch = step->scratch ? step->scratch : new_buffer(l, l->block, NULL, 0);
+        step->scratch->role = "scratch";
+        step->scratch->bytes = buffer_span(step->scratch) + bytes;
+    }
 }

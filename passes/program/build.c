@@ -36,6 +36,8 @@ static void set_endings_apart(Build *build)
 static void plan_initial(Build *build, Storage *storage, const AxisOrder *order)
 {
     const Variable *variable = &storage->variable;
+    if (storage->borrowed && variable->role != ROLE_STATE)
+        return;
     if (!variable->initial || (!order->offloaded && node_is_const(variable->initial->results.items[0].value, 0)))
         return;
     const bool cut = (variable->encoding || order->offloaded) && shape_bound(variable->shape);

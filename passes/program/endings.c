@@ -72,9 +72,24 @@ static Size padded_elements(const Build *build, int v, int64_t bytes)
     return size_of(build->model->sizes, bytes / type_bytes(build->storage.items[v].variable.type));
 }
 
+/* A borrowed state has no neighbours and no padding, so it stands for itself. */
+static Spans borrowed_states(Build *build, int run, Holding part)
+{
+    Spans spans = {0};
+    for (int v = 0; v < build->model->variables.count; v++) {
+        const Storage s = build->storage.items[v];
+        if ((s.written & ~s.patched) >> run & 1)
+            VEC_PUSH(build->model->arena, spans,
+                     part == OF_VALUES ? v : add_span(build, v, 1, part, s.variable.shape, row_major_order()));
+    }
+    return spans;
+}
+
 /* A flat span for each stretch of variables of one type that the run writes whole: states, or else gradients. */
 static Spans flat_spans(Build *build, Banks banks, int run, bool states, Holding part)
 {
+    if (build->target.borrows)
+        return borrowed_states(build, run, part);
     Spans spans = {0};
     for (int at = 0, end; at < banks.count; at = end + (end == at)) {
         const int first = *banks.items[at].members;

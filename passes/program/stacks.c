@@ -114,16 +114,22 @@ static int add_stack_storage(Build *build, Stack stack, Holding holding)
     const Buffer row = {.type = span.variable.type,
                         .bytes = storage_offset(second, holding) - storage_offset(&span, holding),
                         .encoding = span.variable.encoding};
+    const bool scattered = span.borrowed && holding != OF_PENDING;
     AxisOrder order = {.encoding = row.encoding,
-                       .pitch = buffer_elements(&row),
-                       .offloaded = build->orders.items[*stack.items].offloaded};
+                       .pitch = scattered ? 2 * gradc_round_up(shape_bound(span.variable.shape) + 1, GRADC_ALIGN)
+                                          : buffer_elements(&row),
+                       .offloaded = build->orders.items[*stack.items].offloaded,
+                       .scattered = scattered};
     for (int k = 1; k < MODEL_RANK; k++)
         order.axis[k] = build->orders.items[*stack.items].axis[k - 1] + 1;
     span.variable.shape = shape_insert(span.variable.shape, 0, size_of(build->model->sizes, stack.count));
     const char *first = storage_name(build, *stack.items), *last = storage_name(build, VEC_LAST(stack));
     const char *pattern = layer_pattern(build->model->arena, first, last);
     span.variable.name = pattern ? pattern : arena_printf(build->model->arena, "%s to %s", first, last);
-    return add_storage(build, (Storage){span.variable, span.value, span.gradient, span.pending, .slots = 0}, order);
+    return add_storage(build,
+                       (Storage){span.variable, span.value, span.gradient, span.pending, .borrowed = scattered,
+                                 .row_step = scattered ? (int)row.bytes : 0},
+                       order);
 }
 
 typedef struct {

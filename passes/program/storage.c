@@ -195,6 +195,8 @@ static void lay_out_region(Build *build, Bank bank, Region region)
     for (int slot = 0; slot < (region == REGION_SLOTS ? storage[*bank.members].slots : 1); slot++) {
         for (int k = 0; k < bank.count; k++) {
             Storage *s = &storage[bank.members[k]];
+            if (s->borrowed && region != REGION_PENDING)
+                continue;
             if (region == REGION_VALUE && build->orders.items[bank.members[k]].offloaded)
                 s->value = reserve_on_tier(build, s);
             else if (region == REGION_VALUE)
@@ -226,11 +228,12 @@ Banks lay_out_storage(Build *build, const bool *offloaded)
     const Model *model = build->model;
     AxisOrder *orders = choose_variable_orders(model->arena, model, &build->target);
     for (int v = 0; v < model->variables.count; v++) {
-        if (offloaded && offloaded[v]) {
+        orders[v].offloaded = offloaded && offloaded[v];
+        const bool borrowed = build->target.borrows && !orders[v].offloaded && !orders[v].encoding;
+        if (borrowed || orders[v].offloaded)
             memcpy(orders[v].axis, row_major_order().axis, sizeof orders[v].axis);
-            orders[v].offloaded = true;
-        }
-        add_storage(build, (Storage){.variable = model->variables.items[v]}, orders[v]);
+        const int lent = borrowed ? v : 0;
+        add_storage(build, (Storage){model->variables.items[v], lent, lent, .borrowed = borrowed}, orders[v]);
     }
     note_results(build);
     bool averages = false;

@@ -109,6 +109,7 @@ static gradc_status gradc_cpu_execute(gradc_model *model, const gradc_sequence *
     GRADC_ATOMIC int found = 0;
     gradc_call call = sequence->call;
     call.memory = model->memory;
+    call.lent = model->lent;
     call.pool = model->pool;
     call.kernels = model->kernels;
     call.multiplies_bf16 = model->multiplies_bf16;

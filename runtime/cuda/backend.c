@@ -9,8 +9,9 @@
 /* The host's records and arrays, widest first, in one allocation. */
 static gradc_model *gradc_gpu_record(const gradc_spec *spec)
 {
-    const size_t outputs = (size_t)spec->output_count;
-    const size_t key_length = GRADC_MOST_PROGRAMS + 1 + (size_t)spec->size_count + (size_t)spec->input_count + outputs;
+    const size_t outputs = (size_t)spec->output_count, lent = spec->borrows ? 2 * spec->tensor_count : 0;
+    const size_t key_length =
+        GRADC_MOST_PROGRAMS + 1 + (size_t)spec->size_count + (size_t)spec->input_count + outputs + lent;
     const size_t keys = (GRADC_GRAPHS + 1) * key_length;
     gradc_model *model = (gradc_model *)calloc(1, sizeof(gradc_model) + sizeof(gradc_gpu) + keys * sizeof(int64_t) +
                                                       outputs * sizeof(void *));

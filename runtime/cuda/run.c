@@ -51,6 +51,11 @@ static int64_t *gradc_start_key(const gradc_gpu_job *job)
     *key++ = 2 * job->run + job->call.add;
     for (int d = 0; job->call.sizes && d < job->model->spec->size_count; d++)
         *key++ = job->call.sizes[d];
+    const gradc_lent lent = job->call.lent;
+    for (size_t t = 0; lent.values && t < job->model->spec->tensor_count; t++) {
+        *key++ = (int64_t)(uintptr_t)lent.values[t];
+        *key++ = lent.gradients ? (int64_t)(uintptr_t)lent.gradients[t] : 0;
+    }
     return key;
 }
 
@@ -153,6 +158,7 @@ GRADC_FN gradc_status gradc_gpu_execute(gradc_model *model, const gradc_sequence
     const gradc_frame frame = {model->counters.seed, sequence->call.draw, {0}, 0};
     gradc_gpu_job job = {model, sequence->programs, sequence->run, sequence->call};
     job.call.memory = model->memory;
+    job.call.lent = model->lent;
     job.call.gpu = gpu;
     job.call.scalars = (double *)(gpu->frame + 1);
     *gpu->pinned = frame;

@@ -187,3 +187,12 @@ Test(commands, a_cu_file_is_standard_cpp17_for_cuda_12_0)
     must("sed -E 's,/[*] ([.][a-z_0-9]+ =) [*]/,\\1,g' m.cu >named.cu && %s -std=c++20 -Wextra named.cu", compile);
     expect_in(read_file("named.cu"), "  .name = \"m\",");
 }
+
+Test(commands, a_build_that_borrows_runs_on_the_callers_device_memory)
+{
+    must("cp '%s'/* .", source_path("tests/driver/borrowed"));
+    must("gradc borrowed.gdl -o own.c --isa portable && $CC $QUICK -c own.c");
+    must("gradc borrowed.gdl -o lent.cu --borrow --training");
+    expect_in(read_file("lent.cu"), "    COPY(");
+    cr_expect_str_eq(must("$EMULATE $QUICK -DON_DEVICE lent.cu main.c own.o -o main && ./main"), "");
+}

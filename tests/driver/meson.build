@@ -1,4 +1,4 @@
-driver_suites = ['budgets', 'command_line', 'disk', 'fitting', 'golden', 'interface', 'programs', 'report', 'scale', 'training']
+driver_suites = ['borrowing', 'budgets', 'command_line', 'disk', 'fitting', 'golden', 'interface', 'programs', 'report', 'scale', 'training']
 
 driver_test_sources = []
 foreach suite : driver_suites
