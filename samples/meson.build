@@ -4,6 +4,7 @@ sample_models = {
   'gan': ['gan/gan.gdl', []],
   'gp': ['gp/gp.gdl', []],
   'gpt2': ['../workloads/gpt2.gdl', 'gpt2/vocabulary.c'],
+  'lines': ['mdlstm/lines.gdl', []],
   'mdlstm': ['mdlstm/mdlstm.gdl', 'common/fashion_mnist.c'],
   'pinn': ['pinn/pinn.gdl', []],
   'pointnet': ['../workloads/pointnet.gdl', 'pointnet/shapes.c'],
@@ -19,5 +20,6 @@ foreach name, sources : sample_models
     output: [name + '.c', name + '.h'],
     command: [gradc, '@INPUT@', '-o', '@OUTPUT0@', '--isa', 'portable', '--threads', '1', sample_flags.get(name, [])],
   )
-  static_library('sample-' + name, name / 'main.c', sources[1], generated[1], include_directories: 'common', dependencies: zlib)
+  main = name == 'lines' ? 'mdlstm/lines.c' : name / 'main.c'
+  static_library('sample-' + name, main, sources[1], generated[1], include_directories: 'common', dependencies: zlib)
 endforeach

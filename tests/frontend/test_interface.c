@@ -38,6 +38,22 @@ Test(interface, full_names_are_those_of_a_state_dict)
                      "net.1.0.bn.running_var: net.2.weight net.2.bias steps* gain*");
 }
 
+Test(interface, recurrent_layers_number_their_parameters)
+{
+    const char *text = "layer rnn = GRU(2, 2, 2, bias = false, bidirectional = true)";
+    cr_expect_str_eq(variables_of(load_with((FrontendOptions){"m.gdl", text, .frozen = strings("rnn.*_l1*", NULL)})),
+                     "rnn.weight_ih_l0 rnn.weight_hh_l0 rnn.weight_ih_l0_reverse rnn.weight_hh_l0_reverse "
+                     "rnn.weight_ih_l1* rnn.weight_hh_l1* rnn.weight_ih_l1_reverse* rnn.weight_hh_l1_reverse*");
+}
+
+Test(interface, a_model_may_take_the_names_of_the_library)
+{
+    const Model *model = load("input all: float[3]\nparam std: float = 1\nfn sort(x) { return -x }\nround = 2\n"
+                              "for any in 0..2 { round += 1 }\noutput y = median(sort(all), 0) + all[0] * round");
+    Arguments arguments = sample_arguments(model, NULL);
+    cr_expect_float_eq(result_named(model, &model->evaluation, &arguments, "y")->f, 3 * sin(1), 1e-12);
+}
+
 Test(interface, freezing_reaches_parameters_and_training)
 {
     cr_expect_eq(load(layers)->training.graph->results.count, 3);
@@ -126,6 +142,8 @@ Test(interface, each_call_checks_what_cannot_be_proved)
         {"y = max(x[1:])", "23456"},
         {"y = 6 // (T - 2)", "3456"},
         {"y = max_pool(x[none, none], 5, padding = 1)", "3456"},
+        {"y = topk(x, 4)", "456"},
+        {"y = pad(x, 0, 2, 0, mode = \"reflect\")", "3456"},
         {"y = zeros([1], u8) + 50 * T", "12345"},
     };
     for (int i = 0; i < LENGTH(cases); i++)
@@ -165,4 +183,36 @@ Test(interface, full_names_leave_a_checkpoint_its_own)
         expect_in(refusal(refused[i][0]), refused[i][1]);
     load("param __gradc__: float\nlayer __metadata__ = Linear(1, 1)");
     load("layer first = Linear(1, 1)\nlayer __gradc__ = first");
+}
+
+Test(interface, a_lower_bound_is_checked_once_and_then_known)
+{
+    const Model *model = load("dim 3 <= T <= 6\ninput x: float[T]\ny = x[2] + x[3:] + 6 // (T - 2)\n"
+                              "if T > 2 { param known: float }");
+    const Size size = model->dims.items[0].size;
+    cr_assert(size->low == 3 && size->high == 6 && model->evaluation.requirements.count == 1);
+    cr_expect_eq(model->evaluation.requirements.items[0].size, size_plus(size, -3));
+}
+
+/* The input `i` is [0, 1]. */
+Test(interface, a_position_outside_its_own_axis_fails_the_call)
+{
+    static const char *const lines[] = {
+        "y = x[0 * i, i + %d]",
+        "y = x; y[0 * i, i + %d] = 1",
+        "y = one_hot(i + %d, 3)",
+        "y = scatter_max(x[0], 0, i + %d, 1)",
+        "y = ctc_loss(zeros([2, 2, 3]), ones([2, 1], i64), i + %d)",
+        "y = ctc_loss(zeros([5, 2, 3]), ones([2, 2], i64), none, i + %d)",
+        "y = ctc_loss(stack([x, -x]), i[:, none] + %d)",
+    };
+    for (int k = 0; k < LENGTH(lines); k++) {
+        for (int offset = 1; offset <= 2; offset++) {
+            const char *line = arena_printf(arena, lines[k], offset);
+            const Model *model =
+                load(arena_printf(arena, "input x: float[2, 3]\ninput i: i64[2]\n%s\noutput z = y", line));
+            const Arguments arguments = sample_arguments(model, NULL);
+            cr_expect_eq(interpret(arena, model->evaluation.graph, &arguments) != NULL, offset == 1, "%s", line);
+        }
+    }
 }

@@ -47,9 +47,15 @@ Test(random, modules_start_within_one_over_the_root_of_their_fan)
         const char *module;
         double fan;
     } cases[] = {
-        {"Linear(9, 200)", 9},    {"Conv1d(8, 200, 3, groups = 2)", 12},    {"Conv2d(2, 200, [3, 2])", 12},
-        {"Conv3d(1, 200, 2)", 8}, {"ConvTranspose2d(2, 200, [1, 2])", 400}, {"LSTMCell(2, 50)", 50},
+        {"Linear(9, 200)", 9},
+        {"Conv1d(8, 200, 3, groups = 2)", 12},
+        {"Conv2d(2, 200, [3, 2])", 12},
+        {"Conv3d(1, 200, 2)", 8},
+        {"ConvTranspose2d(2, 200, [1, 2])", 400},
+        {"LSTMCell(2, 50)", 50},
         {"GRUCell(2, 70)", 70},
+        {"LSTM(2, 50, 2)", 50},
+        {"ConvTranspose1d(4, 200, 3, groups = 2)", 300},
     };
     for (int i = 0; i < LENGTH(cases); i++) {
         const Model *model = load(arena_printf(arena, "layer m = %s", cases[i].module));
@@ -61,6 +67,8 @@ Test(random, modules_start_within_one_over_the_root_of_their_fan)
         }
     }
     cr_expect(fabs(initially(load("layer m = Embedding(100, 50)"), 0).deviation - 1) < 0.05);
+    const Scalar *padded = initial_value(load("layer m = Embedding(3, 1, padding_idx = -2)"), 0, 1);
+    cr_expect(padded[0].f != 0 && padded[1].f == 0 && padded[2].f != 0);
 }
 
 Test(random, norms_start_as_the_identity)
@@ -116,4 +124,25 @@ Test(random, dropout_keeps_the_mean)
     cr_expect(dropped.least == 0 && fabs(dropped.most - 4. / 3) < 1e-12 && fabs(dropped.mean - 1) < 0.025);
     cr_expect_eq(summarize(output_y(model, &model->evaluation), 10000).least, 1);
     cr_expect_eq(result_named(model, &model->training, &(Arguments){0}, "loss")->f, 0);
+}
+
+/* With the identity for its values, attention gives its weights, which are a quarter each. */
+Test(random, attention_drops_its_weights)
+{
+    const Model *model =
+        load("output y = attention(zeros([2500, 1]), zeros([4, 1]), eye(4), dropout = 0.5)\nloss = sum(y)");
+    Summary dropped = summarize(output_y(model, &model->training), 10000);
+    cr_expect(dropped.least == 0 && dropped.most == 0.5 && fabs(dropped.mean - 0.25) < 0.01);
+    cr_expect_eq(summarize(output_y(model, &model->evaluation), 10000).least, 0.25);
+}
+
+Test(random, recurrent_layers_drop_only_between_them)
+{
+    for (int layers = 1; layers <= 2; layers++) {
+        const Model *model = load(arena_printf(arena,
+                                               "input x: float[3, 2]\nlayer m = LSTM(2, 8, %d, dropout = 0.5)\n"
+                                               "output y = sum(m(x)[0])\nloss = y",
+                                               layers));
+        cr_expect_eq(output_y(model, &model->training)->f == output_y(model, &model->evaluation)->f, layers == 1);
+    }
 }

@@ -6,7 +6,7 @@
 
 CUDA_SUITE(library);
 
-enum { BATCH = 12 }; /* cases in a compiled model */
+enum { BATCH = 12 }; /* cases in a model */
 
 /* What a run gave, and what it is held against. */
 typedef struct {
@@ -128,14 +128,13 @@ static void check_rows(const Replay *replay, Rows rows)
     }
 }
 
-static void interpret_row(const Table *table, Row *row)
+static void interpret_rows(const Table *table, Rows rows)
 {
-    const Rows alone = {row, 1, 1};
-    for (int order = 1; order <= gradc_max(row->orders, 1); order++) {
-        Replay replay = start_replay(table, alone, order);
+    for (int order = 1; order <= 2; order++) {
+        Replay replay = start_replay(table, rows, order);
         replay.runner = "interpreted";
         replay.results = results_of(replay.model, gradient_graph(replay.model, (TapePolicy){0}), &replay.arguments);
-        check_rows(&replay, alone);
+        check_rows(&replay, rows);
     }
 }
 
@@ -176,37 +175,30 @@ static void compile_rows(const Table *table, Rows rows)
     }
 }
 
-static Strings topics(void)
+static void check_topics(void (*check)(const Table *, Rows), bool only_marked)
 {
-    Strings all = list_files(source_path(spell("tests/library/cases/%s.txt", getenv("TOPIC") ? getenv("TOPIC") : "*")));
-    VEC_EACH (const char *, path, all)
-        *path = file_stem(*path);
-    return all;
-}
-
-Test(library, interpreted)
-{
-    Strings all = topics();
-    VEC_EACH (const char *, topic, all) {
-        const Table table = read_table(*topic);
-        VEC_EACH (Row, row, table.rows)
-            interpret_row(&table, row);
-    }
-}
-
-Test(library, compiled)
-{
-    Strings all = topics();
-    VEC_EACH (const char *, topic, all) {
-        const Table table = read_table(*topic);
+    Strings paths =
+        list_files(source_path(spell("tests/library/cases/%s.txt", getenv("TOPIC") ? getenv("TOPIC") : "*")));
+    VEC_EACH (const char *, path, paths) {
+        const Table table = read_table(file_stem(*path));
         Rows batch = {0};
         VEC_EACH (Row, row, table.rows) {
-            if (row->compiled || testing_everything())
+            if (row->compiled || !only_marked)
                 VEC_PUSH(arena, batch, *row);
             if (batch.count == BATCH || (batch.count && row == &VEC_LAST(table.rows))) {
-                compile_rows(&table, batch);
+                check(&table, batch);
                 batch.count = 0;
             }
         }
     }
+}
+
+Test(library, interpreted)
+{
+    check_topics(interpret_rows, false);
+}
+
+Test(library, compiled)
+{
+    check_topics(compile_rows, !testing_everything());
 }

@@ -29,6 +29,8 @@ AS_IN_MPFR(of_tanh, tanh)
 AS_IN_MPFR(of_erf, erf)
 AS_IN_MPFR(of_erfc, erfc)
 AS_IN_MPFR(of_lgamma, lngamma)
+AS_IN_MPFR(of_digamma, digamma)
+AS_IN_MPFR(of_tgamma, gamma)
 AS_IN_MPFR(of_tan, tan)
 AS_IN_MPFR(of_asin, asin)
 AS_IN_MPFR(of_acos, acos)
@@ -83,6 +85,7 @@ FORMULA(of_softsign) { return DIV(*x, ADD(big(1), BIG(abs, *x))); }
 FORMULA(of_hardswish) { return MUL(*x, DIV(big_combine(mpfr_min, larger(ADD(*x, big(3)), big(0)), big(6)), big(6))); }
 FORMULA(of_logit) { return BIG(log, DIV(*x, SUB(big(1), *x))); }
 FORMULA(of_atan2) { return mpfr_zero_p(x[0]) ? big(NAN) : big_combine(mpfr_atan2, x[0], x[1]); }
+FORMULA(of_ldexp) { return MUL(x[0], BIG(exp2, x[1])); }
 FORMULA(of_hypot) { return big_combine(mpfr_hypot, x[0], x[1]); }
 FORMULA(of_fmod) { return big_combine(mpfr_fmod, x[0], x[1]); }
 FORMULA(of_logaddexp) { return ADD(larger(x[0], x[1]), soft(BIG(neg, BIG(abs, SUB(x[0], x[1]))))); }
@@ -165,6 +168,9 @@ static const Function of_more_numbers[] = {
     {"y = softsign(x)", of_softsign, 1, 1, 0, NULL, NULL},
     {"y = hardswish(x)", of_hardswish, 1, 1, 0, NULL, one_near_zero},
     {"y = atan2(a, b)", of_atan2, 2, 1, FINITE, NULL, NULL},
+    {"y = digamma(x)", of_digamma, 1, 1, POSITIVE | FINITE, one_near_zero, NULL},
+    {"y = tgamma(x)", of_tgamma, 1, 1, POSITIVE | FINITE | STEEP, NULL, one_near_zero},
+    {"y = ldexp(a, b)", of_ldexp, 2, 1, FINITE | STEEP, NULL, NULL},
     {"y = hypot(a, b)", of_hypot, 2, 1, 0, NULL, NULL},
     {"y = fmod(a, b)", of_fmod, 2, 1, FINITE, NULL, NULL},
     {"y = logaddexp(a, b)", of_logaddexp, 2, 1, FINITE | STEEP, one, NULL},
@@ -208,6 +214,7 @@ FORMULA(of_mean_square) { return DIV(sum_of(x, WIDEST, square, big(0)), big(WIDE
 FORMULA(of_var) { return DIV(sum_of(x, WIDEST, square, of_mean(x, 0)), big(WIDEST - 1)); }
 FORMULA(of_std) { return BIG(sqrt, of_var(x, 0)); }
 FORMULA(of_prod) { return MUL(MUL(MUL(x[0], x[1]), MUL(x[2], x[3])), x[4]); }
+FORMULA(of_cumprod) { return j ? MUL(of_cumprod(x, j - 1), x[j]) : *x; }
 FORMULA(of_norm) { return BIG(sqrt, sum_of(x, WIDEST, square, big(0))); }
 FORMULA(of_logsumexp) { return ADD(BIG(log, sum_of(x, WIDEST, exponential, of_max(x, 0))), of_max(x, 0)); }
 FORMULA(of_log_softmax) { return SUB(x[j], of_logsumexp(x, 0)); }
@@ -269,8 +276,6 @@ static const Function of_rows[] = {
     {"y = mean(x, 1, true)", of_mean, WIDEST, 1, ROW, largest, NULL},
     {"y = avg_pool(x[:, none], 5)[:, 0]", of_mean, WIDEST, 1, ROW, largest, NULL},
     {"y = var(x, 1, true)", of_var, WIDEST, 1, ROW, NULL, offset},
-    {"y = std(x, 1, true)", of_std, WIDEST, 1, ROW, NULL, offset_per_width},
-    {"y = prod(x, 1, true)", of_prod, WIDEST, 1, ROW, NULL, NULL},
     {"y = norm(x, 1, true)", of_norm, WIDEST, 1, ROW, NULL, NULL},
     {"y = for r in 0..R { yield mse(x[r], 0)[none] }", of_mean_square, WIDEST, 1, ROW, NULL, NULL},
     {"y = logsumexp(x, 1, true)", of_logsumexp, WIDEST, 1, ROW | MASKED, one, NULL},
@@ -284,6 +289,9 @@ static const Function of_rows[] = {
     {"y = layer_norm(x)", of_layer_norm, WIDEST, WIDEST, ROW, relative_offset, per_deviation},
     {"y = batch_norm(x.T).T", of_layer_norm, WIDEST, WIDEST, ROW, relative_offset, per_deviation},
     {"y = group_norm(x[:, none])[:, 0]", of_layer_norm, WIDEST, WIDEST, ROW, relative_offset, per_deviation},
+    {"y = std(x, 1, true)", of_std, WIDEST, 1, ROW, NULL, offset_per_width},
+    {"y = prod(x, 1, true)", of_prod, WIDEST, 1, ROW, NULL, NULL},
+    {"y = cumprod(x, 1)", of_cumprod, WIDEST, WIDEST, ROW, NULL, NULL},
 };
 
 #define SWEEPS(name)                                      \
