@@ -11,10 +11,15 @@ add_project_arguments('-D_GNU_SOURCE', '-DGRADC_VERSION="@0@"'.format(meson.proj
 root = include_directories('.')
 libm = cc.find_library('m', required: false)
 threads = dependency('threads')
-zlib = dependency('zlib')
 libdl = cc.find_library('dl', required: false)
 fs = import('fs')
-installs = get_option('install').disable_auto_if(meson.is_subproject()).allowed()
+wheel = get_option('wheel')
+installs = get_option('install').disable_auto_if(meson.is_subproject() or wheel).allowed()
+
+# A wheel goes to machines that may have neither.
+linking = wheel ? {'static': true} : {}
+zlib = dependency('zlib', kwargs: linking)
+libmd = dependency('libmd', kwargs: linking)
 
 subdir('support')
 subdir('trainer')
@@ -25,7 +30,14 @@ subdir('passes')
 subdir('codegen')
 subdir('driver')
 
-gradc = executable('gradc', driver_main, dependencies: driver_dep, install: installs)
+package = wheel ? import('python').find_installation(pure: false).get_install_dir() / 'gradc' : ''
+gradc = executable(
+  'gradc',
+  driver_main,
+  dependencies: driver_dep,
+  install: installs or wheel,
+  install_dir: wheel ? package / 'native' : get_option('bindir'),
+)
 
 # For a project that holds this one. In a cross build it must find a gradc that runs on the machine that builds.
 meson.override_dependency('gradc-runtime', runtime_dep)
@@ -37,7 +49,9 @@ if installs
   subdir('packaging')
 endif
 
-if not meson.is_subproject()
+if wheel
+  subdir('python')
+elif not meson.is_subproject()
   subdir('bench/kernels')
 endif
 

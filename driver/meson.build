@@ -52,7 +52,7 @@ report_style = custom_target(
   command: [embed, '@OUTPUT@', 'report_style', meson.project_source_root(), '@INPUT@'],
 )
 
-driver_needs = [frontend_dep, passes_dep, codegen_dep, runtime_dep, libdl, dependency('libmd')]
+driver_needs = [frontend_dep, passes_dep, codegen_dep, runtime_dep, libdl, libmd]
 driver_dep = declare_dependency(
   dependencies: [driver_needs, runtime_host_dep],
   link_with: static_library('driver', driver_sources, report_style, dependencies: driver_needs),
