@@ -92,6 +92,8 @@ Test(calls, refused_arguments_change_nothing_and_spare_the_gradients)
     ASSERT_FAILS(call_with(GRADC_STEP, 9, rows, labels, NULL), GRADC_BAD_SIZE, "'B' is 9");
     ASSERT_FAILS(call_with(GRADC_STEP, 0, rows, labels, NULL), GRADC_BAD_SIZE, "from 1 to 8");
     ASSERT_FAILS(call_with(GRADC_GRAD, 1, rows, labels, NULL), GRADC_BAD_SIZE, "toy.gdl:4");
+    toy.dims[0].least = 2;
+    ASSERT_FAILS(call_with(GRADC_FORWARD, 1, rows, labels, NULL), GRADC_BAD_SIZE, "'B' is 1, but must be from 2 to 8");
     ASSERT_FAILS(call_with(GRADC_GRAD, 2, NULL, labels, NULL), GRADC_NULL_INPUT, "'x'");
     ASSERT_FAILS(gradc_model_call(model, GRADC_STEP, NULL, NULL, (void *[2]){0}), GRADC_NULL_INPUT, "inputs");
     ASSERT_FAILS(call_with(GRADC_FORWARD, 2, rows, (int64_t[]){0, 3}, &(float){0}), GRADC_BAD_INDEX, "toy.gdl:7");
