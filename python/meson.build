@@ -7,10 +7,10 @@ install_subdir(
   install_tag: 'python-runtime',
 )
 
-custom_target(
-  input: runtime_lib,
-  output: 'libgradc-runtime.a',
-  command: ['cp', '@INPUT@', '@OUTPUT@'],
+# One that is not installed is a thin archive, which holds only the paths of its objects.
+static_library(
+  'gradc-runtime',
+  link_whole: runtime_lib,
   install: true,
   install_dir: package / 'native/runtime',
   install_tag: 'python-runtime',

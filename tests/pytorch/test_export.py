@@ -1,5 +1,6 @@
 """The GDL that export writes. golden/ has it whole for some architectures; UPDATE_GOLDEN=1 writes those again."""
 
+import math
 import os
 from pathlib import Path
 
@@ -123,7 +124,7 @@ def fills_all_but_one(m, x):
 
 
 def sums(m, x):
-    return sum(m.fc(row).square().mean() * (t + 1) for t, row in enumerate(x)) / len(x)
+    return sum(m.fc(row).square().mean() * (t + 1) for t, row in enumerate(x)) / math.sqrt(len(x)) - math.log(len(x))
 
 
 def both_ways(m, x):

@@ -152,7 +152,10 @@ def cases():
         lines = text.strip().splitlines()
         for k, group in enumerate([[line] for line in lines] if os.environ.get("OPS_APART") else [lines]):
             yield pytest.param(
-                group, False, id=f"{name}{k}", marks=pytest.mark.full if name not in ("elementwise", "shapes", "making") else ()
+                group,
+                False,
+                id=f"{name}{k}",
+                marks=pytest.mark.full if name not in ("elementwise", "shapes", "making") else (),
             )
             yield pytest.param(group, True, id=f"{name}{k}-sizes", marks=pytest.mark.full)
 

@@ -151,6 +151,15 @@ def test_export_refuses_a_branch_on_a_size_but_not_a_check_of_one(tmp_path):
     assert "dim N <= 20" in (tmp_path / "m.gdl").read_text()
 
 
+@pytest.mark.full
+def test_export_refuses_what_differs_only_at_a_size_of_1(tmp_path):
+    model, x = Calls(lambda _, x: x - x.mean(0) if len(x) > 1 else x), torch.randn(4, 3)
+    with pytest.raises(gradc.UnsupportedError, match="(?s)when N is 1.*a `min` of 2"):
+        gradc.torch.export(model, x, tmp_path / "m.gdl", dynamic_shapes=[{0: Dim("N", max=9)}])
+    done = gradc.torch.export(model, x, tmp_path / "m.gdl", dynamic_shapes=[{0: Dim("N", min=2, max=9)}])
+    assert "dim 2 <= N <= 9" in done.model.read_text()
+
+
 def test_the_check_finds_what_no_trace_shows():
     class Sly(torch.autograd.Function):
         forward, backward = Reversed.forward, Reversed.backward
@@ -181,7 +190,7 @@ def test_users_ops_and_what_export_gets_wrong_in_silence():
 
     def function(module, x):
         with torch.no_grad():
-            target = module.fc(x).softmax(1)
+            target, x = module.fc(x).softmax(1), x.contiguous()
         y = checkpoint(module.fc, x, use_reentrant=True) + checkpoint(torch.sin, x, use_reentrant=False)
         y[:, 1:].mul_(target[:, :2])
         return twice(y) + Reversed.apply(x, 0.5) * module.memory, torch.special.bessel_j0(x).shape[1]

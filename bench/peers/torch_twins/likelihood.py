@@ -30,6 +30,9 @@ class Model(Twin):
     def compile_parts(self) -> None:
         self.part = torch.compile(self.part, dynamic=False)
 
+    def forward(self, theta: Tensor, attributes: Tensor, choice: Tensor, draws: Tensor) -> Tensor:
+        return negative_log_likelihood(tastes(theta, draws), attributes, choice)
+
     def people_a_chunk(self, choice: Tensor) -> int:
         """Chunks that stay in cache speed a CPU up, but only slow a GPU down."""
         if choice.is_cpu:

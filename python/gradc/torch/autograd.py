@@ -154,7 +154,7 @@ class CompiledFunction(torch.autograd.Function):
 
 def invoke(workspace: Workspace, case: Case, inputs: Inputs) -> Any:
     call = Invocation(workspace, case, inputs)
-    make_lendable(call.version.slots)
+    make_lendable(call.version.slots, case.trace.written)
     tensors = [*(inputs.tensors[name] for name in call.version.trace.inputs), *(slot.tensor for slot in call.read)]
     outputs = CompiledFunction.apply(call, *tensors) if call.learners else call.forward(tensors)  # type: ignore[no-untyped-call]
     return case.trace.rebuild.having(dict(zip(call.version.sketch.outputs, outputs)))

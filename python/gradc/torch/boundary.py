@@ -123,6 +123,7 @@ class Results:
         self._leaves = {".".join(map(_step, path)): leaf for path, leaf in found}
         self.tensors = {name: leaf for name, leaf in self._leaves.items() if isinstance(leaf, torch.Tensor)}
         for name, leaf in self._leaves.items():
+            leaf = int(leaf) if isinstance(leaf, torch.SymInt) else leaf  # which fixes it
             self._leaves[name] = leaf if isinstance(leaf, CONSTANTS) else Missing(type(leaf).__name__)
 
     def having(self, tensors: Mapping[str, torch.Tensor]) -> Any:

@@ -6,6 +6,7 @@ import contextlib
 import logging
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 from unittest import mock
 
@@ -18,11 +19,9 @@ from torch.utils.checkpoint import CheckpointFunction
 from ..errors import MismatchError
 from .boundary import Inputs, results_of
 from .code import Value
-from .dims import Dims
 from .hazards import attributes_restored
 from .program import BuildOptions, Program, Wanted, make_lendable
 from .tracing import ordinary_modes
-from .translation import SHORTEST
 from .versions import Case, device_of
 
 log = logging.getLogger("gradc")
@@ -96,9 +95,8 @@ def _undisturbed(case: Case, inputs: Inputs, random: bool) -> Iterator[None]:
             stack.enter_context(mock.patch.dict(hooks, clear=True))
         if random:  # fused kernels draw out of sight
             stack.enter_context(sdpa_kernel(SDPBackend.MATH))
-            stack.enter_context(
-                mock.patch.object(torch.backends.cudnn, "enabled", False)
-            ) if device.type == "cuda" else None
+        if random and device.type == "cuda":
+            stack.enter_context(torch.backends.cudnn.flags(enabled=False))
         try:
             yield
         finally:
@@ -112,7 +110,7 @@ def _names(case: Case, wanted: Wanted) -> dict[Value, str]:
 
 
 def _eager(case: Case, inputs: Inputs, wanted: Wanted, keeps_both: bool, jitter: bool) -> Findings:
-    version, random = case.version, any(trace.random for trace in case.version.sketch.traces.values())
+    version, random = case.version, case.version.random
     tensors = {name: x.detach().clone().requires_grad_(name in wanted.inputs) for name, x in inputs.tensors.items()}
     with _undisturbed(case, inputs, random):
         with _Steady(jitter) if random or jitter else contextlib.nullcontext():
@@ -133,7 +131,7 @@ def _eager(case: Case, inputs: Inputs, wanted: Wanted, keeps_both: bool, jitter:
 
 def _compiled(case: Case, inputs: Inputs, wanted: Wanted, program: Program) -> Findings:
     version = case.version
-    make_lendable(version.slots)
+    make_lendable(version.slots, version.trace.written)
     tensors: dict[Value, Tensor] = {
         value: inputs.tensors[name].detach() for name, value in version.trace.inputs.items()
     }
@@ -151,27 +149,34 @@ def _compiled(case: Case, inputs: Inputs, wanted: Wanted, program: Program) -> F
     return found | {("gradient of", name): _sample(gradients[owner]) for owner, name in names.items()}
 
 
+def _size(x: Tensor) -> float:
+    return float(x.square().mean().sqrt()) if len(x) else 0
+
+
 def _errors(ours: Findings, theirs: Findings) -> dict[tuple[str, str], float]:
     """Each is relative. A gradient that ought to be 0 is only rounding, so each is also measured by the largest."""
-    sizes = {key: float(x[x.isfinite()].square().mean().nan_to_num().sqrt()) for key, x in theirs.items()}
+    sizes = {key: _size(x[x.isfinite()]) for key, x in theirs.items()}
     largest = max((size for (kind, _), size in sizes.items() if kind == "gradient of"), default=0)
-    errors = {}
-    for key, x in theirs.items():
-        apart = (ours[key] - x)[x.isfinite()].square().nan_to_num(math.inf).mean().nan_to_num().sqrt()
-        errors[key] = float(apart) / (
-            sizes[key] + (1e-3 * largest if key[0] == "gradient of" else 0) + 1e-6 * (key[0] != "gradient of") + 1e-30
-        )
+    errors = dict.fromkeys(theirs, math.inf)
+    for key, x in ((key, x) for key, x in theirs.items() if x.shape == ours[key].shape):
+        floor = 1e-3 * largest + 1e-30 if key[0] == "gradient of" else 1e-6
+        errors[key] = _size((ours[key] - x)[x.isfinite()].nan_to_num(math.inf)) / (sizes[key] + floor)
     return errors
+
+
+def _with_rounding(tolerance: float, rounding: dict[tuple[str, str], float]) -> dict[str, float]:
+    """What to allow for each kind, given what a few roundings do to the eager module itself. One that tips a ReLU or a
+    maximum changes a gradient by far more than its own size."""
+    worst = {kind: max(error for key, error in rounding.items() if key[0] == kind) for kind, _ in rounding}
+    return {kind: tolerance * (10 if kind == "gradient of" else 1) + 4 * error for kind, error in worst.items()}
 
 
 def hold(case: Case, inputs: Inputs, options: BuildOptions, *, training: bool = True, gradients: bool = True) -> None:
     """Raises unless the two agree, as nearly as the model lets rounding matter. The module is in the right mode."""
-    version, keeps_both = case.version, not options.training
-    random = any(trace.random for trace in version.sketch.traces.values())
-    if random or options.bf16 or options.store:
-        options = BuildOptions(
-            threads=options.threads, training=options.training, rand=DRAW if random else None, optimization="-O1"
-        )
+    version, keeps_both, tolerance = case.version, not options.training, _TOLERANCES[case.version.sketch.precision]
+    if version.random or options.bf16 or options.store:
+        plain = BuildOptions(threads=options.threads, training=options.training, optimization="-O1")
+        options = replace(plain, rand=DRAW if version.random else None)
     with contextlib.ExitStack() as stack:
         for mode in ordinary_modes():
             stack.enter_context(mode)
@@ -180,52 +185,13 @@ def hold(case: Case, inputs: Inputs, options: BuildOptions, *, training: bool = 
         wanted = wanted if training else Wanted((), (), ())
         theirs = _eager(case, inputs, wanted, keeps_both, jitter=False)
         errors = _errors(_compiled(case, inputs, wanted, program), theirs)
-        allowed = dict.fromkeys(errors, _TOLERANCES[version.sketch.precision])
-        if any(errors[key] > allowed[key] for key in errors):
-            rounding = _errors(_eager(case, inputs, wanted, keeps_both, jitter=True), theirs)
-            worst = {kind: max(error for key, error in rounding.items() if key[0] == kind) for kind, _ in rounding}
-            allowed = {
-                key: limit * (10 if key[0] == "gradient of" else 1) + 4 * worst[key[0]]
-                for key, limit in allowed.items()
-            }
-    if wrong := [key for key in errors if errors[key] > allowed[key]]:
+        if max(errors.values(), default=0) <= tolerance:
+            return
+        allowed = _with_rounding(tolerance, _errors(_eager(case, inputs, wanted, keeps_both, jitter=True), theirs))
+    if wrong := [key for key in errors if errors[key] > allowed[key[0]]]:
         others = f", and {len(wrong) - 1} more differ too" if len(wrong) > 1 else ""
         raise MismatchError(
             f"the imported model does not match the eager module: the {wrong[0][0]} {wrong[0][1]!r} is off by "
             f"{errors[wrong[0]]:.1%}{others}. The module may take another path while it is traced, or keep state in "
             "Python. Compile its parts to find the one that differs"
         )
-
-
-def _halved(inputs: Inputs, dims: Dims, length: int, floor: int) -> Inputs:
-    """Every axis of that length is cut."""
-    shorter = max(length // 2, floor)
-    return inputs.having(
-        {name: x[tuple(slice(shorter if n == length else None) for n in x.shape)] for name, x in inputs.tensors.items()}
-    )
-
-
-def smaller_example(inputs: Inputs, dims: Dims, room: int, eager_bytes: Callable[[Inputs], int]) -> Inputs:
-    """One on which the eager module fits in so many bytes, or else the smallest that the module takes. Run-time sizes
-    shrink first, as the same build then serves."""
-    refused: set[int] = set()
-    size = eager_bytes(inputs)
-    while size > room:
-        axes = [(k in dims.axes.get(name, ()), n) for name, x in inputs.tensors.items() for k, n in enumerate(x.shape)]
-        choices = [(varies and n > SHORTEST, n) for varies, n in axes if n > 2 and n not in refused]
-        if not choices:
-            break
-        varies, length = max(choices)
-        trial = _halved(inputs, dims, length, SHORTEST if varies else 2)
-        try:
-            size, inputs = eager_bytes(trial), trial
-        except Exception:  # the module's own, for a shape that it does not take
-            refused.add(length)
-    return inputs
-
-
-def describe(example: Inputs, checked: Inputs) -> str:
-    if checked is example:
-        return "held against the eager module on the example"
-    shapes = ", ".join(f"{name} {list(x.shape)}" for name, x in checked.tensors.items())
-    return f"held against the eager module on a smaller example, as that would not fit in memory on yours: {shapes}"

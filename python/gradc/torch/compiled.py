@@ -13,8 +13,9 @@ from torch import Tensor, nn
 from ..errors import InputError
 from .autograd import Invocation, Workspace, invoke
 from .boundary import Callee, Inputs, example_inputs
-from .checking import describe, hold, log, smaller_example
+from .checking import hold, log
 from .dims import Dims
+from .examples import UNCHECKED, fitting_example
 from .inventory import Inventory
 from .program import BuildOptions
 from .settings import structure
@@ -59,21 +60,18 @@ class _Engine:
         known.append(family)
         return family
 
-    def eager_bytes(self, inputs: Inputs) -> int:
-        return self.family(inputs).translator.traces(self.dims.sizes_of(inputs))[True].eager_bytes
-
     def checked(self, case: Case, inputs: Inputs) -> str:
         """Builds it first, so that a budget that is too small is refused at once."""
         room = max(Invocation(self.workspace, case, inputs).program(case.version.seeds).library.bytes, _LEAST_ROOM)
         if not self.check:
-            return "not held against the eager module"
-        small = smaller_example(inputs, self.dims, room, self.eager_bytes)
-        trial, options = self.family(small).case(self.dims.sizes_of(small)), self.workspace.options
-        if trial.version is not case.version:
-            options = BuildOptions(threads=options.threads, optimization="-O1")
-        hold(trial, small, options, gradients=torch.is_grad_enabled())
-        (log.info if small is inputs else log.warning)("gradc: the compiled module was %s", describe(inputs, small))
-        return describe(inputs, small)
+            return UNCHECKED
+        small, report = fitting_example(inputs, case.trace.eager_bytes, self.dims, room)
+        if small:
+            trial, options = self.family(small).case(self.dims.sizes_of(small)), self.workspace.options
+            quick = BuildOptions(threads=options.threads, optimization="-O1")
+            hold(trial, small, options if trial.version is case.version else quick, gradients=torch.is_grad_enabled())
+        (log.info if small is inputs else log.warning)("gradc: the compiled module was %s", report)
+        return report
 
     def case(self, inputs: Inputs) -> Case:
         sizes = self.dims.sizes_of(inputs)

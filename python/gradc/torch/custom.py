@@ -23,6 +23,11 @@ HELPERS: dict[str, str] = {
 FUNCTIONS: dict[type, str] = {}
 
 
+def draws(function: str) -> bool:
+    """Whether a call of it may give random values."""
+    return bool(re.search(r"\b(randn?(_like)?|dropout)\b", HELPERS.get(function, function)))
+
+
 def define(op: Any, source: str) -> None:
     """Says what an op is in GDL.
 

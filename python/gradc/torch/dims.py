@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import keyword
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from traceback import FrameSummary
@@ -71,7 +72,7 @@ class Dims:
         named = isinstance(root, torch.export.Dim)
         key = root.__name__ if named else shape[axis]  # unnamed axes of one length are one dim
         if key not in self._names:
-            name = self._names[key] = fresh(root.__name__ if named else "N", self._taken, self.bounds)
+            name = self._names[key] = fresh(root.__name__ if named else "N", self._taken, self.bounds, keyword.kwlist)
             high = root.max if isinstance(root.max, int) else (shape[axis] - offset) // scale
             self.bounds[name] = Bounds(max(root.min or 1, 1), high)
         self.axes.setdefault(tensor, {})[axis % len(shape)] = Axis(self._names[key], scale, offset)
@@ -117,11 +118,8 @@ class Conditions:
     guards: list[sympy.Expr]
     branches: dict[sympy.Expr, Place | None]  # the guards that the module's own Python made, and no op's
 
-    def evaluate(self, size: Any, sizes: Sizes) -> Any:
-        expression = size.node._expr if isinstance(size, torch.SymInt) else size
-        if isinstance(expression, int):
-            return expression
-        return expression.xreplace({symbol: sympy.Integer(sizes[dim]) for dim, symbol in self.symbols.items()})
+    def evaluate(self, guard: sympy.Expr, sizes: Sizes) -> bool:
+        return bool(guard.xreplace({symbol: sympy.Integer(sizes[dim]) for dim, symbol in self.symbols.items()}))
 
     def hold(self, sizes: Sizes) -> bool:
         return (

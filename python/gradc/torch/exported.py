@@ -14,10 +14,11 @@ import torch
 from torch import Tensor, nn
 
 from .. import toolchain
-from ..errors import Error, InputError
+from ..errors import Error, InputError, MismatchError
 from .boundary import Callee, Inputs, example_inputs
-from .checking import describe, hold, log, smaller_example
+from .checking import hold, log
 from .dims import Dims, Sizes
+from .examples import UNCHECKED, fitting_example
 from .inventory import Inventory
 from .lines import wrapped
 from .optimizers import optimizer_line
@@ -25,7 +26,7 @@ from .program import BuildOptions
 from .refusals import refusal
 from .sketches import RESULTS, Sketch
 from .translation import SHORTEST, Translator, in_mode
-from .versions import Case, Version, without_data
+from .versions import Case, Version, signature, without_data
 
 _ROOM = 1 << 30  # for the eager module, while it is held against the import
 _LONGEST_TRACE = 20_000  # steps
@@ -47,7 +48,7 @@ def _general_text(translator: Translator, sketch: Sketch) -> str:
     steps = len(sketch.traces[True].nodes)
     for dim in looped:
         steps = steps * longest[dim] // sketch.sizes[dim]
-    others = [sketch] + [translator.sketch(longest) for _ in range(steps <= _LONGEST_TRACE and longest != sketch.sizes)]
+    others = [sketch, translator.sketch(longest)] if steps <= _LONGEST_TRACE and longest != sketch.sizes else [sketch]
     if template and all(template.covers(other.text, other.sizes) for other in others):
         return template.text()
     what = f"a run-time {' and '.join(looped)}, as Python takes it for a number here and does something else for each"
@@ -62,11 +63,8 @@ def _other_branches(dims: Dims, sketch: Sketch) -> Iterator[tuple[Sizes, Any]]:
             for dim in (dim for dim, symbol in conditions.symbols.items() if symbol in guard.free_symbols):
                 low, high = dims.bounds[dim]
                 tried = (sketch.sizes | {dim: n} for n in (high, *range(max(low, 2), min(high, _SIZES_TRIED))))
-                yield from (
-                    (sizes, place)
-                    for sizes in [next((s for s in tried if not conditions.evaluate(guard, s)), None)]
-                    if sizes
-                )
+                if sizes := next((sizes for sizes in tried if not conditions.evaluate(guard, sizes)), None):
+                    yield sizes, place
 
 
 def _refuse_branches(translator: Translator, sketch: Sketch) -> None:
@@ -83,41 +81,45 @@ def _refuse_branches(translator: Translator, sketch: Sketch) -> None:
             raise refusal([place], f"a branch on a run-time size, which goes the other way at {at}", advice)
 
 
-def _translated(inputs: Inputs, dims: Dims) -> tuple[Translator, Version]:
+def _translated(inputs: Inputs, dims: Dims) -> Version:
     translator, sizes = Translator(without_data(inputs), dims, both_modes=True), dims.sizes_of(inputs)
     sizes = {dim: min(max(n, 2), dims.bounds[dim].high) for dim, n in sizes.items()}
     translator.traces(sizes)
     sizes |= {dim: min(max(sizes[dim], SHORTEST), dims.bounds[dim].high) for dim in translator.looped}
     sketch = translator.sketch(sizes)
     _refuse_branches(translator, sketch)
-    return translator, Version(_general_text(translator, sketch), sketch)
+    return Version(_general_text(translator, sketch), sketch)
 
 
-def _checked(inputs: Inputs, dims: Dims, translator: Translator, version: Version) -> str:
-    def eager_bytes(trial: Inputs) -> int:
-        if trial is inputs and dims.sizes_of(inputs) == version.sketch.sizes:
-            return version.trace.eager_bytes
-        return Translator(without_data(trial), dims, both_modes=False).traces(dims.sizes_of(trial))[True].eager_bytes
-
-    small = smaller_example(inputs, dims, _ROOM, eager_bytes)
-    fixed = [
-        (name, k)
-        for name, x in small.tensors.items()
-        for k, n in enumerate(x.shape)
-        if n != inputs.tensors[name].shape[k]
-    ]
-    if any(k not in dims.axes.get(name, ()) for name, k in fixed):
-        translator, version = _translated(small, dims)
-    sizes = dims.sizes_of(small)
-    case = Case(
-        version, sizes, version.trace if version.trace.conditions.hold(sizes) else translator.traces(sizes)[True]
-    )
+def _checked(inputs: Inputs, dims: Dims, version: Version) -> str:
+    small, report = fitting_example(inputs, version.trace.eager_bytes, dims, _ROOM)
+    if not small:
+        return report
+    if signature(small, dims) != signature(inputs, dims):
+        version = _translated(small, dims)
+    case = Case(version, dims.sizes_of(small), version.trace)
     options = BuildOptions(threads=torch.get_num_threads(), training=False, optimization="-O1")
     learns = bool(version.wanted(version.seeds, version.learners(small)).seeds)
     for training in (True, False) if learns else (False,):
         with in_mode(inputs.callee.model, training):
             hold(case, small, options, training=training)
-    return describe(inputs, small)
+    with in_mode(inputs.callee.model, False):
+        _check_least_sizes(case, small, dims, options)
+    return report
+
+
+def _check_least_sizes(case: Case, inputs: Inputs, dims: Dims, options: BuildOptions) -> None:
+    """No trace speaks for a size of 1, or for a loop of one or two turns."""
+    for dim, least in ((dim, n) for dim, (low, _) in dims.bounds.items() for n in (1, 2) if low <= n < case.sizes[dim]):
+        sizes = case.sizes | {dim: least}
+        cut = {name: x[tuple(map(slice, dims.shape(name, x, sizes)))] for name, x in inputs.tensors.items()}
+        try:
+            hold(case._replace(sizes=sizes), inputs.having(cut), options, training=False)
+        except MismatchError as error:
+            advice = f"Give that Dim a `min` of {least + 1}."
+            raise refusal([], f"what the module does when {dim} is {least}", advice) from error
+        except Exception:  # one of the two refuses that size, and so says nothing wrong
+            continue
 
 
 def _for_people(version: Version, inputs: Inputs, optimizer: str | None) -> str:
@@ -154,11 +156,11 @@ def export(
     if path.suffix != ".gdl":
         raise InputError(f"the path must end in .gdl, but is {str(path)!r}")
     dims = Dims(inputs, dynamic_shapes, Inventory(model).all_names())
-    translator, version = _translated(inputs, dims)
+    version = _translated(inputs, dims)
     text = _for_people(version, inputs, None if optimizer is None else optimizer_line(optimizer, model))
     toolchain.validate(text)
     has_data = not any(x.is_meta for x in (*inputs.tensors.values(), *(slot.tensor for slot in version.slots)))
-    checked = _checked(inputs, dims, translator, version) if check and has_data else "not held against the eager module"
+    checked = _checked(inputs, dims, version) if check and has_data else UNCHECKED
     (log.info if checked.endswith("the example") or not check else log.warning)("gradc: %s was %s", path, checked)
     weights = None if any(slot.tensor.is_meta for slot in version.slots) else path.with_suffix(".safetensors")
     heading = f"# {type(model).__name__}, exported from PyTorch. Initial values here are stand-ins: load its weights.\n"

@@ -98,7 +98,7 @@ def _first_difference(first: Trace, second: Trace) -> list[Place | None]:
     return [longer[-1].place] if len(first.nodes) != len(second.nodes) else []
 
 
-def repeatable(run: Callable[[], Trace]) -> Trace:
+def refuse_unrepeatable(run: Callable[[], Trace]) -> None:
     """Traces twice, and refuses a module that would not do the same at each call."""
     before = _generators()
     first = run()
@@ -117,4 +117,3 @@ def repeatable(run: Callable[[], Trace]) -> Trace:
             "Keep a counter in a buffer, and draw with torch.rand or torch.randn; or pass the value in as a tensor."
         )
         raise refusal(where, "a Python value that differs from call to call", advice)
-    return first

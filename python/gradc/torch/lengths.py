@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -12,19 +12,36 @@ from .dims import Sizes
 from .lines import join_numbers, split_numbers
 
 
+class Curve(NamedTuple):
+    """What a float may be of a size, such as its logarithm."""
+
+    text: str
+    undo: Callable[[float], float]
+
+
+_STRAIGHT = Curve("{}", lambda x: x)
+_CURVES = (
+    _STRAIGHT,
+    Curve("1 / ({})", lambda x: 1 / x),
+    Curve("({}) ** 0.5", lambda x: x**2),
+    Curve("({}) ** -0.5", lambda x: x**-2),
+    Curve("log({})", math.exp),
+)
+
+
 class Formula(NamedTuple):
-    """`offset`, plus each dim times its slope; or if `inverse`, one over that."""
+    """The curve of: `offset`, plus each dim times its slope."""
 
     offset: Fraction
     slopes: dict[str, Fraction]
-    inverse: bool = False
+    curve: Curve
 
     def gives(self, number: str, sizes: Sizes) -> bool:
         value = self.offset + sum(slope * sizes[dim] for dim, slope in self.slopes.items())
         return (
-            math.isclose(value * Fraction(number), 1)
-            if self.inverse
-            else math.isclose(value, Fraction(number), rel_tol=1e-12)
+            value == int(number)
+            if number.isdigit()
+            else math.isclose(value, self.curve.undo(float(number)), rel_tol=1e-11)
         )
 
     def text(self, whole: bool) -> str:
@@ -38,16 +55,16 @@ class Formula(NamedTuple):
         ]
         terms += [(self.offset, spelled(abs(self.offset)))] if self.offset else []
         words = " ".join(f"{'-' if sign < 0 else '+'} {term}" for sign, term in sorted(terms, key=lambda t: t[0] < 0))
-        return f"1 / ({words.removeprefix('+ ')})" if self.inverse else words.removeprefix("+ ")
+        return self.curve.text.format(words.removeprefix("+ "))
 
 
 def _fitted(numbers: Sequence[str], points: Sequence[Sizes], dims: Sequence[str]) -> Formula | None:
     """Point 1 + k differs from the first in dim k alone."""
     whole = all(number.isdigit() for number in numbers)
-    for inverse in (False,) if whole or 0 in map(float, numbers) else (False, True):
-        values = [(1 / Fraction(n) if inverse else Fraction(n)).limit_denominator(10**12) for n in numbers]
+    for curve in _CURVES if not whole and all(0 < float(number) < 700 for number in numbers) else [_STRAIGHT]:
+        values = [Fraction(n) if whole else Fraction(curve.undo(float(n))).limit_denominator(10**9) for n in numbers]
         slopes = {dim: (values[k] - values[0]) / (points[k][dim] - points[0][dim]) for k, dim in enumerate(dims, 1)}
-        formula = Formula(values[0] - sum(slope * points[0][dim] for dim, slope in slopes.items()), slopes, inverse)
+        formula = Formula(values[0] - sum(slope * points[0][dim] for dim, slope in slopes.items()), slopes, curve)
         if all(map(formula.gives, numbers, points)) and not (whole and any(s.denominator > 1 for s in slopes.values())):
             return formula
     return None

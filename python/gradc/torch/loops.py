@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
 
@@ -70,11 +70,11 @@ def _is_number(x: Any) -> bool:
 
 def _form(x: Any) -> Any:
     """All that must be the same in each turn."""
-    if isinstance(x, Code):
+    if isinstance(x, Code) and not _row(x):
         return type(x), x.template, _form(x.parts)
     if isinstance(x, tuple):
         return tuple(map(_form, x))
-    return ... if isinstance(x, Value) or _is_number(x) else x
+    return ... if isinstance(x, Value | Code) or _is_number(x) else x
 
 
 class _Roller:
@@ -86,7 +86,9 @@ class _Roller:
         self.counter = Value((), torch.int64)
         self.start: int | None = None
         self.static = self.needs_constants = False
-        self.carried: dict[tuple[Any, ...], tuple[Value, Any, Any]] = {}  # by what is carried, and its first values
+        self.carried: dict[
+            tuple[int, tuple[Any, ...]], tuple[Value, Any, Any]
+        ] = {}  # by what is carried, and its first values
 
     def rising(self, column: Sequence[Any]) -> Any:
         first, step = column[0], column[1] - column[0]
@@ -116,6 +118,8 @@ class _Roller:
         lag, k = len(column) - 1 - places[-1][0], places[-1][1]
         if lag > 2 or places != [None] * lag + [(turn, k) for turn in range(len(column) - lag)]:
             raise _Unlike
+        if any(value in self.where for value in operands(tuple(column[:lag]))):
+            raise _Unlike
         return self.carry(k, tuple(column[:lag]))
 
     def window(self, column: Sequence[Span]) -> Any:
@@ -132,6 +136,8 @@ class _Roller:
         first = column[0]
         if any(isinstance(x, Value) for x in column):
             return self.value(column)
+        if any(map(_row, column)) and len({_form(x.parts) if _row(x) else None for x in column}) > 1:
+            raise _Unlike
         if isinstance(first, tuple):
             return tuple(self.unify(parts) for parts in zip(*column))
         if not isinstance(first, Code):
@@ -158,8 +164,28 @@ class _Roller:
         return replace(first, parts=tuple(self.unify(parts, operator) for parts in zip(*(x.parts for x in column))))
 
     def keeps_its_shapes(self) -> bool:
-        firsts = [(value, first) for value, first, _ in self.carried.values() if isinstance(first, Value)]
-        return all(len({x.form() for x in column}) == 1 for column in (*zip(*self.made), *firsts))
+        starts = [(value, _start_like(first)) for value, first, _ in self.carried.values() if not _is_number(first)]
+        return all(len({x.form() for x in column}) == 1 for column in (*zip(*self.made), *starts))
+
+    def last_values(self, needed: set[Value], stacked: list[int]) -> list[Value]:
+        """A result for each carried value. One that only the last turn hands on is carried too."""
+        results = {k: (k, firsts) for k, firsts in self.carried if len(firsts) == 1 and k not in stacked}
+        for k, value in enumerate(self.made[-1]):
+            if value in needed and k not in stacked and k not in results:
+                results[k] = k, (0 if self.static else call("zeros", value.shape, value.dtype),)
+                self.carry(*results[k])
+        return [
+            self.made[-1][k] if results.get(k) == (k, firsts) else replace(self.own[k]) for k, firsts in self.carried
+        ]
+
+    def stacks(self, stacked: list[int]) -> tuple[list[Value], dict[Value, Code]]:
+        """One for each value that is yielded, and the row of it that each turn's is."""
+        count, stacks, rows = len(self.turns), [], dict[Value, Code]()
+        for k in stacked:
+            name = next(iter(self.own[k].names.values()), "y")
+            stacks.append(Value((count, *self.own[k].shape), self.own[k].dtype, names={None: f"{name}_all"}))
+            rows |= {values[k]: indexed(stacks[-1], position(turn, count)) for turn, values in enumerate(self.made)}
+        return stacks, rows
 
     def loop(self, needed: set[Value]) -> tuple[Node, dict[Value, Code]]:
         """The loop, and where each value that is `needed` afterwards is found, unless it is a result."""
@@ -167,26 +193,17 @@ class _Roller:
         stacked = sorted({k for values in self.made[:-1] for k, value in enumerate(values) if value in needed})
         if (self.static and stacked) or not (self.static or (self.keeps_its_shapes() and not self.needs_constants)):
             raise _Unlike
-        results = {k: key for key in self.carried if len(key[1]) == 1 and (k := key[0]) not in stacked}
-        for k, value in enumerate(self.made[-1]):
-            if value in needed and k not in stacked and k not in results:
-                results[k] = k, (0 if self.static else call("zeros", value.shape, value.dtype),)
-                self.carry(*results[k])
-        lasts = [
-            self.made[-1][key[0]] if results.get(key[0]) == key else replace(value)
-            for key, (value, _, _) in self.carried.items()
-        ]
-        stacks = [Value((len(self.turns), *self.own[k].shape), self.own[k].dtype) for k in stacked]
-        rows: dict[Value, Code] = {}
-        for k, stack in zip(stacked, stacks):
-            stack.names = {None: f"{next(iter(self.own[k].names.values()), 'y')}_all"}
-            rows |= {
-                values[k]: indexed(stack, position(turn, len(self.turns))) for turn, values in enumerate(self.made)
-            }
+        lasts, (stacks, rows) = self.last_values(needed, stacked), self.stacks(stacked)
         start = self.start or 0
         yields = tuple(self.own[k] for k in stacked)
         parts = self.counter, start, start + len(self.turns), self.static, tuple(self.carried.values()), body, yields
         return Node(Loop("", parts), (*lasts, *stacks), site=hash(("loop", self.turns[0][0].site))), rows
+
+
+def _start_like(first: Any) -> Value:
+    """A carried value starts as a value, or as a row of one."""
+    row = _row(first)
+    return Value(row[0].shape[1:], row[0].dtype) if row else cast(Value, first)
 
 
 def _names(column: Sequence[Value]) -> dict[Any, str]:

@@ -46,6 +46,6 @@ def optimizer_line(optimizer: torch.optim.Optimizer | str, model: nn.Module) -> 
     for key, value in settings[0].items():
         if key not in known and value:
             raise UnsupportedError(f"gradc cannot carry over the optimizer's `{key}`: {advice}")
-        if key in known and (value or key in ("eps", "weight_decay")):
+        if key in known and (value or key == "eps" or name == "adamw"):
             arguments |= zip(known[key], value) if isinstance(known[key], tuple) else [(known[key], value)]
     return f"optimizer {name}({', '.join(f'{key} = {_spelled(value)}' for key, value in arguments.items())})"

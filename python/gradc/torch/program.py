@@ -6,7 +6,7 @@ import os
 import platform
 import re
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -97,16 +97,17 @@ def _stored(slots: Sequence[Slot], store: Mapping[str, str]) -> dict[Slot, str]:
 
 
 def _lendable(tensor: Tensor) -> Tensor:
-    plain = tensor.resolve_neg()
-    return plain if is_lendable(plain) else plain.clone(memory_format=torch.contiguous_format)
+    return tensor if is_lendable(tensor) else tensor.clone(memory_format=torch.contiguous_format)
 
 
-def make_lendable(slots: Sequence[Slot]) -> None:
-    """Programs take row-major tensors, so any other, such as a weight with its channels last, is laid out anew."""
-    for tensor in (slot.tensor for slot in slots):
+def make_lendable(slots: Sequence[Slot], written: Container[Slot]) -> None:
+    """Programs take row-major tensors, so a weight with its channels last is laid out anew. A constant may be a view
+    of something else, and is copied for each call instead."""
+    for slot in slots:
+        tensor = slot.tensor
         if tensor.is_meta:
             raise InputError("a module on the meta device has no weights to run on")
-        if not is_lendable(tensor):
+        if not is_lendable(tensor) and (slot.is_parameter or slot in written):
             tensor.data = _lendable(tensor.data)
             tensor.grad = None if tensor.grad is None else _lendable(tensor.grad)
 
@@ -114,6 +115,7 @@ def make_lendable(slots: Sequence[Slot]) -> None:
 def is_lendable(tensor: Tensor) -> bool:
     return (
         tensor.layout == torch.strided
+        and not tensor.is_neg()
         and tensor.is_contiguous()
         and not (tensor.is_cuda and tensor.data_ptr() % _GPU_ALIGNMENT)
     )
@@ -197,10 +199,8 @@ class Program:
     ) -> None:
         """`tensors` has each input and each slot, and `gradients` each of those that is wanted."""
         ports, gradients = self.sketch.traces[True].inputs, gradients or {}
-        if len(devices := {str(x.device) for x in tensors.values()}) > 1:
-            raise InputError(
-                f"the model and its inputs must be on one device, but are on {' and '.join(sorted(devices))}"
-            )
+        self._check(tensors)
+        values = [_lendable(tensors[slot]) for slot in self.slots]
         inputs = [*map(_lendable, (*(tensors[value] for value in ports.values()), *seeds))]
         unseeded = [None] * (len(self.wanted.seeds) - len(seeds))
         results: list[Tensor | None] = [*outputs, None] if outputs else [None] * (len(self.sketch.outputs) + 1)
@@ -208,13 +208,21 @@ class Program:
         with self._lock:
             instance = self._open()
             lent = _addresses([gradients.get(slot) for slot in self.slots]) if seeds else None
-            instance.lend(_addresses([tensors[slot] for slot in self.slots]), lent)
+            instance.lend(_addresses(values), lent)
             if self.options.store or self.options.disk_budget:
                 self._refresh_copies(instance, tensors)
             try:
                 instance.run(entry, draw, list(sizes.values()), _addresses(inputs + unseeded), _addresses(results))
             except InputError as error:
                 raise InputError(self._with_line(str(error))) from None
+
+    def _check(self, tensors: Mapping[Value, Tensor]) -> None:
+        """The module may have been converted or moved since forward."""
+        if strays := {x.device for x in tensors.values()} - {self.device}:
+            raise InputError(f"the model and its inputs must be on one device, not on {self.device} and {strays.pop()}")
+        for slot in self.slots:
+            if tensors[slot].dtype != slot.dtype or tensors[slot].shape != slot.shape:
+                raise InputError(f"{slot.full_name!r} has changed its type or its shape in the midst of a call")
 
     def _with_line(self, message: str) -> str:
         """The user has never seen the file that a message names, but knows the names in its lines."""

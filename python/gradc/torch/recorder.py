@@ -25,6 +25,7 @@ from ..errors import UnsupportedError
 from . import refusals
 from .code import TYPES, Code, Inexpressible, Name, Value, call, copy, leaves, operands
 from .constants import Constants, tensors_in, unrecorded
+from .custom import draws
 from .decompositions import OWN, decomposition
 from .dims import Fixed, Symbols
 from .graph import Assigned, Call, Node, Place, Slot, member, members
@@ -42,9 +43,9 @@ _NO_DATA = "Compiled code has fixed steps and shapes. Compute both ways and choo
 
 _ASSERTIONS = {"_assert_async", "_assert_async.msg", "_assert_tensor_metadata", "_assert_scalar"}
 _QUESTIONS = {"size", "stride", "numel", "dim", "storage_offset", "is_contiguous", "is_same_size"}
+_MAY_GIVE_ITSELF = {"to", "type_as", "contiguous", "dropout"}  # and then with its gradient, even under no_grad
 _READS = {"item", "_local_scalar_dense", "is_nonzero", "equal", "allclose"}
 _FUNCTIONAL = {"normal_": "normal_functional", "__iand__": "__and__", "__ior__": "__or__", "__ixor__": "__xor__"}
-_DRAWS = {Name("rand"), Name("randn"), Name("dropout")}
 _LARGEST_LITERAL = 256
 
 
@@ -157,7 +158,7 @@ class Recorder(TorchDispatchMode):
         if odd := next((value.dtype for value in (*reads, *outputs) if value.dtype not in TYPES), None):
             advice = "Convert the model and its inputs with .float(). `bf16=True` and `store` give narrow arithmetic."
             marks["refusal"] = refusals.message(refusals.places(self.base), f"values of {odd}", advice)
-        self.random |= not _DRAWS.isdisjoint(leaf for leaf in leaves(code) if isinstance(leaf, Name))
+        self.random |= any(draws(leaf.text) for leaf in leaves(code) if isinstance(leaf, Name))
         self._steps += not marks.get("floats")
         node = Node(code, tuple(outputs), tuple(self.calls), hash((self._site, self._steps)), self._place, **marks)
         self.nodes.append(node)
@@ -188,15 +189,18 @@ class Recorder(TorchDispatchMode):
             marks["floats"] = isinstance(code, Pieces)
             values = [self._emit_part(part, like, marks) for part, like in zip(each, values)]
         for fake, part, value in zip(fakes, each, values):
-            if value.learns and not torch.is_grad_enabled():
-                part, value = call("detach", part), self._emit_like(call("detach", value), value)
-            base = self._viewed(fake, inputs)
-            self.bind(
-                fake,
-                Cell(fake, value, base, part, self._views.read(base), base.root.writes) if base else Cell(fake, value),
-            )
-            self.eager_bytes += 0 if base else math.prod(map(hint_int, fake.shape)) * fake.element_size()
+            self._bind_result(fake, part, value, self._viewed(fake, inputs))
         return results
+
+    def _bind_result(self, fake: Tensor, code: Any, value: Value, base: Cell | None) -> None:
+        itself = base and self._ops and self._ops[-1].overloadpacket.__name__ in _MAY_GIVE_ITSELF
+        if value.learns and not torch.is_grad_enabled() and not itself:
+            code, value = call("detach", code), self._emit_like(call("detach", value), value)
+        if base:
+            self.bind(fake, Cell(fake, value, base, code, self._views.read(base), base.root.writes))
+        else:
+            self.bind(fake, Cell(fake, value))
+            self.eager_bytes += math.prod(map(hint_int, fake.shape)) * fake.element_size()
 
     def _emit_part(self, part: Any, like: Value, marks: dict[str, Any]) -> Value:
         if part is None:
@@ -321,11 +325,10 @@ class Recorder(TorchDispatchMode):
     def _in_place(self, op: Op, args: Any, kwargs: dict[str, Any]) -> Any:
         name = op.overloadpacket.__name__
         namespace = getattr(torch.ops, op.namespace)
-        target = kwargs.pop("out") if "out" in kwargs else args[0]
+        writes_out = "out" in kwargs
+        target = kwargs.pop("out") if writes_out else args[0]
         functional = getattr(namespace, _FUNCTIONAL.get(name, name.removesuffix("_")), None)
-        if functional is None or (
-            target is args[0] and functional is op.overloadpacket and not op._overloadname.endswith("out")
-        ):
+        if functional is None or (functional is op.overloadpacket and not writes_out):
             raise self.refusal(f"the op {op}, which changes its arguments", _DEFINE)
         with self:
             result = functional(*args, **kwargs)

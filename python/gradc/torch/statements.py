@@ -42,6 +42,10 @@ def _uses(code: Any) -> list[Value]:
     return [*inner, *operands(tuple(row[1:] for row in loop.carried)), *loop.yields]
 
 
+def _evaluated_once(code: Any) -> Any:
+    return tuple(first for _, first, _ in Parts(*code.parts).carried) if isinstance(code, Loop) else code
+
+
 class Writer:
     def __init__(self, scope: Scope, steps: Sequence[Step], results: tuple[Any, ...]) -> None:
         self.scope, self.steps, self.results = scope, steps, results
@@ -112,7 +116,7 @@ class Writer:
         """A value that the source does not name, and that one later step uses once, stands in that step. What reads or
         changes a state keeps its order among the others that do."""
         codes = [*(code for code, _ in steps), tuple(results)]
-        user = {value: at for at, code in enumerate(codes) if not isinstance(code, Loop) for value in operands(code)}
+        user = {value: at for at, code in enumerate(codes) for value in operands(_evaluated_once(code))}
         ordered = [any(self.scope.is_changing(found.parts) for found in members(code)) for code in codes]
         for at, (code, outputs) in enumerate(steps):
             value = outputs[0] if len(outputs) == 1 and not isinstance(code, Loop | Replaced) else None
@@ -120,7 +124,8 @@ class Writer:
                 continue
             to = user[value]
             crosses = ordered[at] and (any(ordered[at + 1 : to]) or self.reads_state_first(codes[to]))
-            if not crosses and measure(text(code, self.preview)) <= _WIDEST_EXPRESSION:
+            second_start = isinstance(codes[to], Loop) and code.template == "{}"  # which would take the first's name
+            if not crosses and not second_start and measure(text(code, self.preview)) <= _WIDEST_EXPRESSION:
                 self.inlined[value] = code
                 ordered[to] |= ordered[at]
 

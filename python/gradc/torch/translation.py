@@ -11,7 +11,7 @@ from torch import nn
 from .boundary import Inputs
 from .dims import Dims, Fixed, Sizes
 from .graph import Place, Trace
-from .hazards import attributes_restored, refuse_hooks, repeatable
+from .hazards import attributes_restored, refuse_hooks, refuse_unrepeatable
 from .inventory import Inventory, Layer
 from .layers import declaration
 from .lengths import Template
@@ -76,19 +76,25 @@ class Translator:
             if made and not counts and not (self.both_modes and _is_frozen_in_list(layer)):
                 self.setting.builtins[id(layer.module)] = made
 
-    def _trace(self, sizes: Sizes, training: bool) -> Trace:
-        def run(fixed: Container[str]) -> Trace:
-            return trace(
-                self.setting, self.inputs, self.dims, sizes, fixed, training=training, keeps_both=self.both_modes
-            )
+    def _run(self, sizes: Sizes, fixed: Container[str], training: bool) -> Trace:
+        return trace(self.setting, self.inputs, self.dims, sizes, fixed, training=training, keeps_both=self.both_modes)
 
+    def _trace(self, sizes: Sizes, training: bool) -> Trace:
         with attributes_restored(self.model), in_mode(self.model, self.modes[training]):
-            if training not in self._repeatable:
-                first = repeatable(lambda: run(sizes))  # symbols take far longer
-                self._repeatable.add(training)
-                if all(dim in self.looped for dim in sizes):
-                    return first
-            return run(self.looped)
+            made = self._run(sizes, self.looped, training)
+        if training not in self._repeatable:
+            short = sizes | {dim: min(sizes[dim], SHORTEST) for dim in self.looped}
+            try:
+                self._refuse_unrepeatable(short, training)
+            except Exception:  # the module may not take so few turns
+                self._refuse_unrepeatable(sizes, training)
+            self._repeatable.add(training)
+        return made
+
+    def _refuse_unrepeatable(self, sizes: Sizes, training: bool) -> None:
+        """With every size fixed, as symbols take far longer."""
+        with attributes_restored(self.model), in_mode(self.model, self.modes[training]):
+            refuse_unrepeatable(lambda: self._run(sizes, sizes, training))
 
     def traces(self, sizes: Sizes) -> dict[bool, Trace]:
         """The first that are made also show whether the module does the same at each call."""
@@ -100,6 +106,10 @@ class Translator:
                 self.looped |= dict.fromkeys(fixed.dims, fixed.place)
         self.setting.attributes.remember()
         return self._latest[1]
+
+    def eager_bytes(self, sizes: Sizes) -> int:
+        with attributes_restored(self.model):
+            return self._run(sizes, sizes, True).eager_bytes
 
     def sketch(self, sizes: Sizes) -> Sketch:
         return write(self.setting, self.dims, sizes, self.traces(sizes))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -14,8 +15,10 @@ from .dims import Dims, Sizes
 from .graph import Slot, Trace, sources
 from .lengths import Template
 from .program import BuildOptions, Program, Wanted
-from .sketches import Sketch
+from .sketches import RESULTS, Sketch
 from .translation import SHORTEST, Translator
+
+_SIZE_FUNCTIONS = {"minimum": min, "maximum": max}
 
 
 class Version:
@@ -23,7 +26,8 @@ class Version:
 
     def __init__(self, text: str, sketch: Sketch) -> None:
         self.text, self.sketch, self.trace = text, sketch, sketch.traces[True]
-        self.slots = sketch.slots
+        self.slots, self.random = sketch.slots, any(trace.random for trace in sketch.traces.values())
+        self._shapes = re.findall(r"\[.*\]", text.split(RESULTS)[1])
         self.reach = {name: self._sources([self.trace.outputs[name]], True) for name in sketch.outputs}
         # The states whose values before a call bear on its results.
         self.recurring = self.trace.written & self._sources(list(self.trace.outputs.values()), False)
@@ -33,6 +37,12 @@ class Version:
 
     def _sources(self, values: list[Value], gradients: bool) -> set[Value]:
         return sources(self.trace, values, self.slots, gradients=gradients)
+
+    def output_shapes(self, sizes: Sizes) -> dict[str, list[int]]:
+        """From the text itself, so that they are surely those that a build writes. Python reads sizes as GDL does."""
+        return {
+            name: eval(shape, dict(_SIZE_FUNCTIONS), sizes) for name, shape in zip(self.sketch.outputs, self._shapes)
+        }
 
     def learners(self, inputs: Inputs) -> set[Value]:
         """The inputs and the parameters that require a gradient."""
@@ -60,11 +70,9 @@ class Case(NamedTuple):
     trace: Trace
 
     def blank_outputs(self, device: torch.device) -> dict[str, Tensor]:
-        def blank(value: Value) -> Tensor:
-            shape = [int(self.trace.conditions.evaluate(n, self.sizes)) for n in value.shape]
-            return torch.empty(shape, dtype=value.dtype, device=device)
-
-        return {name: blank(self.trace.outputs[name]) for name in self.version.sketch.outputs}
+        outputs = self.version.trace.outputs
+        shapes = self.version.output_shapes(self.sizes).items()
+        return {name: torch.empty(shape, dtype=outputs[name].dtype, device=device) for name, shape in shapes}
 
 
 def without_data(inputs: Inputs) -> Inputs:
@@ -95,6 +103,7 @@ class Family:
     traces: list[tuple[Trace, Version]] = field(default_factory=list)
     templates: list[tuple[Template, Version]] = field(default_factory=list)
     texts: dict[str, Version] = field(default_factory=dict)
+    cases: dict[tuple[int, ...], Case] = field(default_factory=dict)
 
     def _version_of(self, sketch: Sketch) -> Version:
         for template, version in self.templates:
@@ -112,6 +121,11 @@ class Family:
         return self.texts[sketch.text]
 
     def case(self, sizes: Sizes) -> Case:
+        if (key := tuple(sizes.values())) not in self.cases:
+            self.cases[key] = self._find_case(sizes)
+        return self.cases[key]
+
+    def _find_case(self, sizes: Sizes) -> Case:
         """Sizes that no trace holds for get a new one, which most often comes to a text that is known."""
         for trace, version in self.traces:
             if trace.conditions.hold(sizes):
