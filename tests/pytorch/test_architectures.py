@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 import gradc.torch
-from architectures import ARCHITECTURES, without_dropout
+from architectures import ARCHITECTURES, SMALL, tokens, without_dropout
 from compare import agree, built, close, same_gradients, score
 
 SIZES = (3, 7), (2, 9)
@@ -88,3 +88,14 @@ def test_the_check_accepts_it_as_published(name):
     example = ARCHITECTURES[name]()
     lean = gradc.torch.compile(example.model, example.inputs(*SIZES[0]), loss=example.loss)
     assert lean.checked == ["held against the eager module on the example"]
+
+
+@pytest.mark.full
+def test_hooks_that_a_library_adds_on_the_first_call_are_added_once():
+    import transformers
+
+    model = transformers.BertModel(transformers.BertConfig(**SMALL)).eval()
+    inputs = {"input_ids": tokens(2, 5), "output_hidden_states": True}
+    eager = copy.deepcopy(model)
+    agree(gradc.torch.compile(model, inputs), eager, **inputs)
+    assert len(model(**inputs).hidden_states) == 5

@@ -172,7 +172,7 @@ class Draws(nn.Module):
         kept = (
             F.dropout2d(x.view(-1, 2, 2, 2), 0.25).flatten(),
             F.dropout(x, 0.25),
-            torch.empty_like(x).bernoulli_(0.75) / 0.75,
+            torch.empty_like(x).bernoulli_(0.5) / 0.5,
         )
         even = torch.rand_like(x), torch.rand(x.shape), torch.empty_like(x).uniform_(-1, 2), torch.bernoulli(x / 2)
         normal = torch.randn_like(x), torch.randn(x.shape), torch.empty_like(x).normal_(0, 1), torch.normal(0 * x, x)

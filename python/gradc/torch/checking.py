@@ -189,9 +189,10 @@ def hold(case: Case, inputs: Inputs, options: BuildOptions, *, training: bool = 
             return
         allowed = _with_rounding(tolerance, _errors(_eager(case, inputs, wanted, keeps_both, jitter=True), theirs))
     if wrong := [key for key in errors if errors[key] > allowed[key[0]]]:
+        kind, name = wrong[0]
         others = f", and {len(wrong) - 1} more differ too" if len(wrong) > 1 else ""
         raise MismatchError(
-            f"the imported model does not match the eager module: the {wrong[0][0]} {wrong[0][1]!r} is off by "
+            f"the imported model does not match the eager module: the {kind}{f' {name!r}' if name else ''} is off by "
             f"{errors[wrong[0]]:.1%}{others}. The module may take another path while it is traced, or keep state in "
             "Python. Compile its parts to find the one that differs"
         )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import random
 import sys
+from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any
@@ -65,10 +66,13 @@ def _line_that_draws(run: Callable[[], object]) -> list[Place]:
 
 @contextlib.contextmanager
 def attributes_restored(model: nn.Module, *, but_numbers: bool = False) -> Iterator[None]:
-    """A trace leaves fake tensors and symbols wherever the module assigns."""
+    """A trace leaves fake tensors and symbols wherever the module assigns. Hooks go with the numbers, since a library
+    may add its own on the first call, and note that in a flag."""
     tables = [vars(module) for module in model.modules()]
-    inner = [value for table in tables for key, value in table.items() if key not in HOOKS]
-    dicts = [(table, dict(table)) for table in tables + [value for value in inner if type(value) is dict]]
+    inner = [value for table in tables for key, value in table.items() if not (but_numbers and "_hooks" in key)]
+    dicts = [
+        (table, dict(table)) for table in tables + [value for value in inner if type(value) in (dict, OrderedDict)]
+    ]
     lists = [(value, list(value)) for value in inner if type(value) is list]
     try:
         yield

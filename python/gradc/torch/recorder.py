@@ -331,7 +331,7 @@ class Recorder(TorchDispatchMode):
         if functional is None or (functional is op.overloadpacket and not writes_out):
             raise self.refusal(f"the op {op}, which changes its arguments", _DEFINE)
         with self:
-            result = functional(*args, **kwargs)
+            result = functional(*filled(op, args, kwargs)[0], **kwargs)  # its own defaults may be others
         if name == "detach_":
             self.bind(target, self.cell(result))
         elif torch.Tag.inplace_view in op.tags:
