@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-USUAL = ("torch", "torch-compile", "torch-checkpoint", "jax", "jax-remat")
+TORCH = ("torch", "torch-compile", "torch-checkpoint")
+USUAL = (*TORCH, "jax", "jax-remat")
 ON_GPU = ("torch", "torch-graph", "torch-compile", "torch-compile-graph")
 # PyTorch's own use of CUDA graphs. It suits a model that is compiled whole, and not a loop's body.
 REDUCE_OVERHEAD = "torch-compile-overhead"
@@ -47,6 +48,10 @@ WORKLOADS = {
     "convlstm": Workload(("torch", "torch-checkpoint")),
     "mdlstm": Workload(("torch", "torch-checkpoint"), peers=(*USUAL, "torch-naive")),
     "gpt2": Workload(("torch", "torch-checkpoint"), smaller={"T": 256}),
+    "context": Workload(TORCH, TORCH, smaller={"T": 8192}, compiled_whole=True),
+    "lora": Workload(TORCH, TORCH, smaller={"T": 1024}),
+    "contrastive": Workload(TORCH, TORCH, smaller={"B": 8192}, compiled_whole=True),
+    "slide": Workload(TORCH, TORCH, smaller={"SIZE": 1024}, compiled_whole=True),
 }
 
 
