@@ -3,6 +3,7 @@
 
 #include "ir/evaluate.h"
 #include "ir/simplify.h"
+#include "ir/views.h"
 
 static Shape broadcast_shape(Node **operands, int count)
 {
@@ -94,21 +95,6 @@ static Node *fold_constants(Builder *b, const Node *node)
     return ir_const(b, node->type, node->shape, value);
 }
 
-/* An i64 value as a polynomial in its position, or NULL. Huge ones stay tensors, whose arithmetic wraps. */
-static Size as_position(Builder *b, const Node *x)
-{
-    const int64_t limit = (int64_t)1 << 31;
-    Size size = x->op == OP_INDEX                          ? x->attr.size
-                : x->op == OP_CONST && x->type == TYPE_I64 ? size_of(b->sizes, x->attr.value.i)
-                                                           : NULL;
-    if (!size || size->count > 8)
-        return NULL;
-    for (const Term *term = size->terms; term < size->terms + size->count; term++)
-        if (term->coefficient >= limit || term->coefficient <= -limit || term->degree > 3)
-            return NULL;
-    return size;
-}
-
 /* The polynomial with each axis symbol bounded by the shape, so that its range can be proved. */
 static Size bounded(Size size, Shape shape)
 {
@@ -125,7 +111,7 @@ static bool surely_le(Size a, Size b, Shape shape)
 
 static Node *fold_positions(Builder *b, const Node *node)
 {
-    Size x = as_position(b, node->in[0]), y = node->count == 2 ? as_position(b, node->in[1]) : x;
+    Size x = as_position(b->sizes, node->in[0]), y = node->count == 2 ? as_position(b->sizes, node->in[1]) : x;
     if (!x || !y)
         return NULL;
     switch (node->op) {

@@ -327,3 +327,17 @@ Node *simplify_embed(Builder *b, const Node *node)
         return ir_view(b, x, node->shape, map, NULL);
     return NULL;
 }
+
+Size as_position(Sizes *sizes, const Node *x)
+{
+    const int64_t limit = (int64_t)1 << 31;
+    Size size = x->op == OP_INDEX                          ? x->attr.size
+                : x->op == OP_CONST && x->type == TYPE_I64 ? size_of(sizes, x->attr.value.i)
+                                                           : NULL;
+    if (!size || size->count > 8)
+        return NULL;
+    for (const Term *term = size->terms; term < size->terms + size->count; term++)
+        if (term->coefficient >= limit || term->coefficient <= -limit || term->degree > 3)
+            return NULL;
+    return size;
+}

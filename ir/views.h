@@ -9,6 +9,9 @@ void identity_map(Sizes *sizes, Size *map);
 /* A position's number in row-major order, counting only these axes. */
 Size row_major_position(Sizes *sizes, Shape shape, Axes axes);
 
+/* An i64 value as a polynomial in its position, or NULL. Huge ones stay tensors, whose arithmetic wraps. */
+Size as_position(Sizes *sizes, const Node *x);
+
 int first_long_axis(Shape shape); /* or -1 */
 
 /* The axis symbol that the entry is exactly, or -1. */

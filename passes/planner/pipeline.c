@@ -2,6 +2,7 @@
 
 #include "passes/planner/halo/halo.h"
 #include "passes/planner/pieces.h"
+#include "passes/planner/trim.h"
 
 #define PASS(name) static const Graph *name##_pass(Pipeline *p, const Graph *graph)
 
@@ -86,6 +87,11 @@ PASS(tile)
     return graph;
 }
 
+PASS(trim)
+{
+    return trim_masked(p->b, graph);
+}
+
 PASS(recompute)
 {
     return recompute_cheap(p->b, simplify(p->b, graph), machine(p), p->choices->segment);
@@ -115,6 +121,7 @@ PASS(expand)
     X(JOINT, sink) \
     X(JOINT, widen) \
     X(TILED, tile) \
+    X(FINAL, trim) \
     X(FINAL, recompute) \
     X(FINAL, piece) \
     X(FINAL, expand)

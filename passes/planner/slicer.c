@@ -119,6 +119,13 @@ static Node *slice_map(Builder *b, Slice slice, Node *like, Node **in, Link link
     return remake(b, like, in);
 }
 
+Node *remake_slice(Builder *b, Node *like, Node **in, Link link, Slice slice)
+{
+    if (link.result >= 0)
+        like->shape.axis[link.result] = slice.length;
+    return like->op == OP_VIEW || like->op == OP_EMBED ? slice_map(b, slice, like, in, link) : remake(b, like, in);
+}
+
 static Node *slice_node(Copier *c, Node *node)
 {
     Slicer *s = c->context;
@@ -137,8 +144,5 @@ static Node *slice_node(Copier *c, Node *node)
     const Slice slice = link.result >= 0  ? slice_of_axis(s->slice, node->shape.axis[link.result])
                         : link.of[0] >= 0 ? slice_of_axis(s->slice, node->in[0]->shape.axis[link.of[0]])
                                           : s->slice;
-    if (link.result >= 0)
-        like.shape.axis[link.result] = slice.length;
-    return node->op == OP_VIEW || node->op == OP_EMBED ? slice_map(c->b, slice, &like, in, link)
-                                                       : remake(c->b, &like, in);
+    return remake_slice(c->b, &like, in, link, slice);
 }

@@ -26,6 +26,9 @@ Slicer *slicer_new(Builder *b, const Slicing *slicing, Slice slice);
 /* Operand k, as the node's slice needs it. */
 Node *sliced_operand(Slicer *s, const Node *node, int k);
 
+/* One slice of an op along a link, from operands that are cut to it. Changes `like` and `in`. */
+Node *remake_slice(Builder *b, Node *like, Node **in, Link link, Slice slice);
+
 /* A slice of a derivable value, made from slices of what it is made of, so that the whole is never needed. */
 Node *derive_slice(Builder *b, Node *x, int axis, Size start, Size length);
 

@@ -37,7 +37,7 @@ double node_flops_in_turn(const Node *node, const Turn *turn);
 typedef double TurnCost(const void *context, const Turn *turn);
 double sum_over_turns(Size index, Size count, int samples, const Turn *outer, TurnCost *cost, const void *context);
 
-/* How many turns to sample, if a loop whose turns differ may have `most`. Tiles differ only in the last. */
+/* How many turns to sample, if a loop whose turns differ may have `most`. Tiles differ evenly, or only in the last. */
 int turns_to_sample(const Graph *body, int most);
 
 #endif

@@ -1,4 +1,4 @@
-planner_suites = ['generality', 'optima', 'snapshots', 'workloads']
+planner_suites = ['generality', 'optima', 'snapshots', 'trim', 'workloads']
 
 planner_test_sources = []
 foreach suite : planner_suites

@@ -119,7 +119,9 @@ Test(calls, a_failure_in_mid_call_spoils_only_the_gradients)
     create(0);
     ASSERT_OK(call(GRADC_STEP));
     ASSERT_OK(gradc_model_save(model, "before"));
-    for (gradc_entry entry = GRADC_GRAD; entry <= GRADC_STEP; entry++) {
+    const gradc_entry entries[] = {GRADC_GRAD, GRADC_ACCUMULATE, GRADC_STEP};
+    for (int k = 0; k < 3; k++) {
+        const gradc_entry entry = entries[k];
         float loss = 0;
         ASSERT_FAILS(call_with(entry, 2, rows, (int64_t[]){0, 3}, NULL), GRADC_BAD_INDEX, "toy.gdl:7");
         assert_spoiled_then_mend();

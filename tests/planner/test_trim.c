@@ -1,0 +1,100 @@
+/* Tiles under a mask skip what it removes, however the mask is spelled, and give the results of the whole. */
+#include "ir/inspect.h"
+#include "passes/autodiff/reach.h"
+#include "passes/planner/pipeline.h"
+#include "passes/planner/trim.h"
+#include "passes/program/build.h"
+#include "passes/target/cost.h"
+#include "tests/compiler/oracle.h"
+
+SUITE(trim);
+
+static const Model *masked_model(const char *mixed)
+{
+    return load_text(spell("precision f64\n"
+                           "dim T <= 72\n"
+                           "input x: float[2, T, 3]\n"
+                           "layer first = Linear(3, 3)\n"
+                           "layer second = Linear(3, 3)\n"
+                           "q, k, v = first(x), second(x), sin(first(x))\n"
+                           "s = q @ k.T\n"
+                           "i, j = arange(T)[:, none], arange(T)\n"
+                           "loss = sum(cos(%s))\n",
+                           mixed));
+}
+
+static const Graph *tiled(Builder *b, const Model *model)
+{
+    const Derivatives derivatives = find_derivatives(model, model->training.graph, NULL);
+    const Problem problem = {model->sizes, model->training.graph, .derivatives = &derivatives};
+    Pipeline pipeline = {b, &problem, &(Choices){.over = 8 << 10, .keep_price = INFINITY, .lanes = 1}, .observer = NULL};
+    return run_stage(&pipeline, STAGE_TILED, run_stage(&pipeline, STAGE_JOINT, problem.graph));
+}
+
+static void expect_same_gradients(const Model *model, const Graph *graph, Arguments sample, const char *title)
+{
+    const Results expected = results_of(model, gradient_graph(model, (TapePolicy){0}), &sample);
+    const Results got = results_of(model, graph, &sample);
+    expect_near(title, TYPE_F64, got.outputs[0], expected.outputs[0], 1, 1e-10);
+    for (int v = 0; v < model->variables.count; v++)
+        expect_near(title, TYPE_F64, got.gradients[v], expected.gradients[v],
+                    shape_bound(model->variables.items[v].shape), 1e-9);
+}
+
+/* The share of the tiles' products that is left. */
+static double trimmed_share(const char *mixed)
+{
+    const Model *model = masked_model(mixed);
+    Builder b = builder_for(model);
+    const Graph *whole = simplify(&b, tiled(&b, model)), *trimmed = simplify(&b, trim_masked(&b, whole));
+    cr_assert_null(graph_fault(arena, trimmed), "%s: %s", mixed, graph_fault(arena, trimmed));
+    expect_same_gradients(model, trimmed, make_sample(model, AT_BOUNDS), mixed);
+    expect_same_gradients(model, trimmed, make_sample(model, AT_ODD_SIZES), mixed);
+    return graph_flops(trimmed) / graph_flops(whole);
+}
+
+static void expect_shares(const char *const *spellings, double least, double most)
+{
+    for (; *spellings; spellings++) {
+        const double share = trimmed_share(*spellings);
+        cr_expect(least <= share && share <= most, "%s leaves %g", *spellings, share);
+    }
+}
+
+Test(trim, a_triangle_takes_little_over_half)
+{
+    expect_shares((const char *[]){"attention(q, k, v, causal = true)", "attention(q, k, v, mask = j >= i)",
+                                   "attention(q, k, v, mask = j < i)", "attention(q, k, v, mask = j <= i or j < 5)",
+                                   "attention(q, k, v, causal = true, mask = x[:, none, :, 0] > 0, bias = cos(i - j))",
+                                   "softmax(where(j > i, -inf, s) / 2) @ v",
+                                   "softmax(where(tril(ones([T, T])) == 0, -inf, s)) @ v",
+                                   "softmax(s + where(j <= i, 0, -inf)) @ v", "tril(s) @ v",
+                                   "(tanh(s) * cast(j <= i, float)) @ v", NULL},
+                  0.5, 0.75);
+}
+
+Test(trim, a_band_takes_its_width)
+{
+    expect_shares((const char *[]){"attention(q, k, v, mask = abs(i - j) < 4)",
+                                   "attention(q, k, v, causal = true, mask = i - j < 8)",
+                                   "attention(q, k, v, mask = 4 * j <= i - 9)", NULL},
+                  0.05, 0.45);
+}
+
+Test(trim, terms_that_count_stay)
+{
+    expect_shares((const char *[]){"softmax(where(j <= i, s, -3)) @ v", "exp(tril(s) / 9) @ v",
+                                   "attention(q, k, v, mask = j <= i or x[:, none, :, 0] > 0)",
+                                   "attention(q, k, v, mask = j * j % 7 <= i)", NULL},
+                  0.75, 1);
+}
+
+Test(trim, generated_code_agrees)
+{
+    const Model *model = masked_model("attention(q, k, v, causal = true) + attention(k, q, v, mask = abs(i - j) < 20)");
+    const Oracle oracle = oracle_for(model);
+    const int64_t least = build_verified(model, within(BUDGET_MIN))->bytes.total;
+    const Build *build = build_verified(model, within(least + (40 << 10)));
+    const Library library = link_build(build, best_isa(), WITH_CC);
+    check_against_oracle(&library, &oracle);
+}
