@@ -32,6 +32,8 @@ static void print_totals(Text *text, const Report *report)
     print_integer(text, "arena_bytes", build->arena_bytes);
     text_printf(text, "  \"flops\": %.0f,\n  \"recomputed_flops\": %.0f,\n  \"estimated_seconds\": %.6g,\n",
                 build->flops, build->recomputed_flops, build->seconds);
+    print_integer(text, "launches", (int64_t)build->launches);
+    print_integer(text, "traffic_bytes", (int64_t)build->traffic);
     text_printf(text, "  \"target\": \"%s\",\n", build->target.cuda ? "cuda" : "cpu");
     const bool gpu = build->target.cuda;
     print_integer(text, "host_bytes", gpu ? build->offloaded_bytes : 0);

@@ -114,6 +114,7 @@ typedef struct {
     int64_t offloaded_bytes;      /* on the machine's tier: the parameters that lie there, and then stored values */
     int64_t offloaded_parameters; /* the bytes of the first */
     double fetched, sent;         /* the bytes that the largest run copies into its memory, and out of it */
+    double launches, traffic;     /* of its steps */
     double flops, recomputed_flops, seconds; /* of the largest run; the seconds are an estimate */
     double fastest_seconds;
     int64_t least_bytes;           /* under a budget, the smallest one that works */

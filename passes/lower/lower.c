@@ -94,37 +94,6 @@ static void finish(Lowering *l)
     find_live_ranges(l->p->arena, l->block);
 }
 
-/* Every new carried value is first made apart, so that none sees another's new value. */
-static void carry_values(Lowering *l, Addend **terms)
-{
-    const Graph *body = l->graph;
-    Place *made = NEW_ARRAY(l->p->arena, Place, body->results.count);
-    int before = l->block->steps.count;
-    for (int k = 0; k < body->results.count; k++) {
-        const Node *value = body->results.items[k].value;
-        if (body->results.items[k].kind != RESULT_CARRY)
-            continue;
-        const Place *own = l->places[value->id];
-        if (own && own->buffer->home == l->block) {
-            made[k] = *own;
-            continue;
-        }
-        made[k] = terms[k]->place;
-        made[k].buffer = new_buffer(l, l->block, value, node_bytes(value));
-        add_value_kernel(l, value, &made[k], l->p->sizes->zero, true);
-    }
-    for (int k = 0; k < body->results.count; k++) {
-        const Node *value = body->results.items[k].value;
-        if (body->results.items[k].kind != RESULT_CARRY)
-            continue;
-        l->places[value->id] = &made[k];
-        add_value_kernel(l, value, &terms[k]->place, l->p->sizes->zero, true);
-        VEC_LAST(l->block->steps).carries = VEC_LAST(l->block->steps).kernel->alone = true;
-    }
-    for (int k = before; k < l->block->steps.count; k++)
-        l->block->steps.items[k].when = body->nodes.count;
-}
-
 static Block *new_body(const Lowering *l, const Graph *graph)
 {
     enum { SAMPLED_TURNS = 24 };
@@ -181,6 +150,7 @@ static void lower_loop(Lowering *l, const Node *loop)
     pass_operands(l, &inner, loop);
     if (inner.block->copies == 1)
         fetch_slices(&inner, loop);
+    Nodes *scatters = NEW_ARRAY(l->p->arena, Nodes, body->results.count);
     bool *was_changing = NEW_ARRAY(l->p->arena, bool, body->results.count);
     for (int k = 0; k < body->results.count; k++) {
         const Result *result = &body->results.items[k];
@@ -188,13 +158,13 @@ static void lower_loop(Lowering *l, const Node *loop)
         terms[k]->place.buffer->changing = true;
         if (result->kind != RESULT_CARRY)
             add_turn_sum(&inner, result, terms[k]);
-        else if (node_family(result->value) == FAMILY_ELEMENTWISE)
-            inner.in_memory[result->value->id] = true;
+        else
+            scatters[k] = prepare_carry(&inner, result, terms[k]);
     }
     lower_nodes(&inner);
     for (int k = 0; k < body->results.count; k++)
         join_partials_in_turn(&inner, &partials[k]);
-    carry_values(&inner, terms);
+    carry_values(&inner, terms, scatters);
     end_turn_transfers(&inner);
     finish(&inner);
     for (int k = body->results.count; k-- > 0;)

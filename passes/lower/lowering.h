@@ -151,6 +151,13 @@ void add_join_kernel(Lowering *l, const Node *node, const Place *from, const Pla
 void add_copy_kernel(Lowering *l, const Node *node, const Place *from, const Place *to);
 void add_patch_kernel(Lowering *l, const Node *node, const Node *target);
 
+/* carries.c */
+
+/* If a turn only scatters a little into the value, returns those EMBEDs, which then add to it in place. */
+Nodes prepare_carry(Lowering *l, const Result *result, const Addend *term);
+/* All that is new is first made apart, so that nothing sees another value's new elements. Arrays are by result. */
+void carry_values(Lowering *l, Addend **terms, const Nodes *scatters);
+
 /* in_place.c */
 void add_replacement(Lowering *l, const Result *result); /* a RESULT_VARIABLE, after its RESULT_TARGET if it has one */
 void schedule_replacements(Lowering *l, const bool *stored);

@@ -179,6 +179,8 @@ static void describe_largest_run(Build *build, const Planning *p, const Trial *t
     build->largest_run = p->run;
     build->fetched = transferred_bytes(trial->plan->root, true);
     build->sent = transferred_bytes(trial->plan->root, false);
+    build->traffic = traffic_bytes(trial->plan->root);
+    build->launches = count_launches(trial->plan->root);
     build->flops = frontier->flops;
     build->recomputed_flops = recomputed_flops(frontier, trial);
     build->seconds = trial_cost(frontier, trial);

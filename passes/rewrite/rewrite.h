@@ -9,6 +9,7 @@
 /* Reorders work around products: sums them before anything else is added, so that they share one buffer, and computes
  * only the part of one that is used. */
 Graph *tidy_products(Builder *b, const Graph *graph);
+Node *as_stencil(Copier *c, Node *node); /* a part of it, for convolutions */
 
 /* Moves what every turn of a loop would compute alike out of it. */
 Graph *hoist_invariants(Builder *b, const Graph *graph);

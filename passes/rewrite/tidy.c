@@ -86,7 +86,7 @@ static Node *tidy_node(Copier *c, Node *node)
 {
     if (node->op == OP_VIEW && node->count == 1 && shape_elements(c->b->sizes, node->shape)->low > 0)
         return only_the_part(c, node);
-    return node->op == OP_ADD && type_is_float(node->type) ? products_first(c, node) : NULL;
+    return node->op == OP_ADD && type_is_float(node->type) ? products_first(c, node) : as_stencil(c, node);
 }
 
 Graph *tidy_products(Builder *b, const Graph *graph)

@@ -74,3 +74,60 @@ double transferred_bytes(const Block *block, bool inward)
 {
     return block_traffic(&(Traffic){block, inward}, NULL);
 }
+
+double kernel_bytes(const Kernel *kernel, const Turn *turn)
+{
+    double turns = 1, bytes = 0;
+    for (int k = 0; k < kernel->rank; k++)
+        turns *= size_in_turn(kernel_count(kernel, k), turn);
+    VEC_EACH (Expr *, leaf, kernel->leaves)
+        bytes += (*leaf)->buffer ? fmin(turns * type_bytes((*leaf)->type), (double)(*leaf)->buffer->bytes) : 0;
+    VEC_EACH (Store, store, kernel->stores)
+        bytes += fmin(turns * type_bytes(store->buffer->type), (double)store->buffer->bytes);
+    return bytes;
+}
+
+typedef struct {
+    const Block *block;
+    double (*of_step)(const Step *step, const Turn *turn);
+} Tally;
+
+static double tally_steps(const void *context, const Turn *turn)
+{
+    const Tally *tally = context;
+    double sum = 0;
+    VEC_EACH (Step, step, tally->block->steps) {
+        const Block *body = step->body;
+        if (body)
+            sum += sum_over_turns(body->index, body->count, body->samples, turn, tally_steps,
+                                  &(Tally){body, tally->of_step});
+        else if (!step->transfer && !step_does_nothing(step))
+            sum += tally->of_step(step, turn);
+    }
+    return sum;
+}
+
+static double step_bytes(const Step *step, const Turn *turn)
+{
+    if (step->kind != STEP_CALL)
+        return step->kind == STEP_KERNEL ? kernel_bytes(step->kernel, turn) : 2 * (double)step->call->c.buffer->bytes;
+    const Node *node = step->node;
+    return type_bytes(node->type) * (elements_in_turn(node->shape, turn) + elements_in_turn(node->in[0]->shape, turn) +
+                                     elements_in_turn(node->in[1]->shape, turn));
+}
+
+static double step_launches(const Step *step, const Turn *turn)
+{
+    (void)turn;
+    return step->kind == STEP_KERNEL ? 1 : fmax(step->call->method.launches, 1);
+}
+
+double traffic_bytes(const Block *block)
+{
+    return tally_steps(&(Tally){block, step_bytes}, NULL);
+}
+
+double count_launches(const Block *block)
+{
+    return tally_steps(&(Tally){block, step_launches}, NULL);
+}

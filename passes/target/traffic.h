@@ -1,4 +1,4 @@
-/* What a plan's transfers move, and how their time overlaps with that of its other steps. */
+/* What a plan's steps and transfers move, and how the transfers' time overlaps with that of the steps. */
 #ifndef PASSES_TARGET_TRAFFIC_H
 #define PASSES_TARGET_TRAFFIC_H
 
@@ -12,5 +12,12 @@ double overlapped_seconds(const Block *block, const Turn *turn, WorkSeconds *wor
 
 /* The bytes that one run of the block copies into its memory, or else out of it. Staging counts. */
 double transferred_bytes(const Block *block, bool inward);
+
+/* What a kernel loads and stores, if it fetches no element twice. */
+double kernel_bytes(const Kernel *kernel, const Turn *turn);
+
+/* Of one run of the block: the same for all its kernels and products; and how many it starts. */
+double traffic_bytes(const Block *block);
+double count_launches(const Block *block);
 
 #endif

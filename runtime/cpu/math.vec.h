@@ -35,11 +35,6 @@ GRADC_INLINE v_vec v_each_pair(v_real (*function)(v_real, v_real), v_vec a, v_ve
     return v_load(lanes);
 }
 
-static GRADC_UNUSED v_vec v_pow(v_vec a, v_vec b)
-{
-    return v_each_pair(GRADC_V_BY_TYPE(powf, pow), a, b);
-}
-
 static GRADC_UNUSED v_vec v_lgamma(v_vec x)
 {
     return v_each_lane(GRADC_V_BY_TYPE(gradc_lgammaf, gradc_lgammad), x);
@@ -60,6 +55,7 @@ GRADC_INLINE v_vec v_tanh(v_vec x) { return GRADC_V_BY_TYPE(tanhf, tanh)(x); }
 GRADC_INLINE v_vec v_erf(v_vec x) { return GRADC_V_BY_TYPE(erff, erf)(x); }
 GRADC_INLINE v_vec v_erfc(v_vec x) { return GRADC_V_BY_TYPE(erfcf, erfc)(x); }
 GRADC_INLINE v_vec v_mod(v_vec a, v_vec b) { return GRADC_V_BY_TYPE(gradc_modf, gradc_modd)(a, b); }
+GRADC_INLINE v_vec v_pow(v_vec a, v_vec b) { return GRADC_V_BY_TYPE(powf, pow)(a, b); }
 GRADC_INLINE v_vec v_log(v_vec x) { return GRADC_V_BY_TYPE(logf, log)(x); }
 GRADC_INLINE v_vec v_log1p(v_vec x) { return GRADC_V_BY_TYPE(log1pf, log1p)(x); }
 GRADC_INLINE v_vec v_sin(v_vec x) { return GRADC_V_BY_TYPE(sinf, sin)(x); }
@@ -117,6 +113,36 @@ static GRADC_UNUSED v_vec v_mod(v_vec a, v_vec b)
         return v_each_pair(GRADC_V_BY_TYPE(gradc_modf, gradc_modd), a, b);
     const v_vec rest = v_fma(-v_floor(quotient), size, x);
     return v_times_sign(v_abs(v_select(v_lt(rest, v_splat(0)), rest + size, rest)), b);
+}
+
+/* a to a whole power, by squaring. Each product keeps what its rounding took, which later ones would magnify. */
+GRADC_INLINE v_vec v_whole_power(v_vec a, v_vec exponent)
+{
+    const v_vec zero = v_splat(0);
+    v_vec power = v_splat(1), rest = zero, a_rest = zero;
+    while (v_any(v_lt(zero, exponent))) {
+        const v_vec half = v_floor(exponent * (v_real)0.5), product = power * a, square = a * a;
+        const v_mask odd = v_lt(half + half, exponent);
+        rest = v_select(odd, v_fma(rest, a, v_fma(power, a_rest, v_fma(power, a, -product))), rest);
+        power = v_select(odd, product, power);
+        a_rest = v_fma(a + a, a_rest, v_fma(a, a, -square));
+        a = square;
+        exponent = half;
+    }
+    return v_select(v_eq(power, zero), power, power + rest);
+}
+
+/* The library takes the lanes with any other exponent, and those that leave the range. */
+static GRADC_UNUSED v_vec v_pow(v_vec a, v_vec b)
+{
+    const v_mask whole = v_and(v_eq(v_floor(b), b), v_lt(v_abs(b), v_splat(256)));
+    v_vec power = v_whole_power(a, v_select(whole, v_abs(b), v_splat(0)));
+    const v_mask falling = v_lt(b, v_splat(0));
+    const v_vec least = v_select(falling, v_splat(GRADC_V_BY_TYPE(0x1p-100f, 0x1p-960)), v_splat(0));
+    const v_mask done = v_and(whole, v_and(v_le(least, v_abs(power)), v_lt(v_abs(power), v_splat(INFINITY))));
+    if (v_any(falling))
+        power = v_select(falling, 1 / power, power);
+    return v_any(v_not(done)) ? v_select(done, power, v_each_pair(GRADC_V_BY_TYPE(powf, pow), a, b)) : power;
 }
 
 /* ---- The exponential family ---- */

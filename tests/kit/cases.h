@@ -44,7 +44,8 @@
     CASE(shapes) \
     CASE(softmax_and_losses) \
     CASE(states) \
-    CASE(states_in_part)
+    CASE(states_in_part) \
+    CASE(stencils)
 
 /* The lines of tests/fixtures/list.txt. */
 #define FIXTURE_MODELS(CASE) \

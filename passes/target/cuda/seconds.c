@@ -12,13 +12,9 @@
 
 static double kernel_seconds(const Kernel *kernel, const Turn *turn)
 {
-    double turns = 1, bytes = 0;
+    double turns = 1, bytes = kernel_bytes(kernel, turn);
     for (int k = 0; k < kernel->rank; k++)
         turns *= size_in_turn(kernel_count(kernel, k), turn);
-    VEC_EACH (Expr *, leaf, kernel->leaves)
-        bytes += (*leaf)->buffer ? fmin(turns * type_bytes((*leaf)->type), (double)(*leaf)->buffer->bytes) : 0;
-    VEC_EACH (Store, store, kernel->stores)
-        bytes += fmin(turns * type_bytes(store->buffer->type), (double)store->buffer->bytes);
     double operations = turns * (kernel->cost + 3 * (kernel->leaves.count + kernel->stores.count));
     double chain = grid_depth(kernel, kernel_grid(kernel)) *
                    (kernel->serial && !kernel_reduces(kernel) ? SCATTER_SECONDS : LOAD_SECONDS);

@@ -118,6 +118,22 @@ ACCURATE(log1p, 2, 100)
 ACCURATE(sin, 2, 2e5)
 ACCURATE(cos, 2, 2e5)
 
+#define POWER(name, exponent, reach)                \
+    GRADC_INLINE v_vec v_##name(v_vec x)            \
+    {                                               \
+        return v_pow(x, v_splat((v_real)exponent)); \
+    }                                               \
+    static Wide WIDE(name)(Wide x)                  \
+    {                                               \
+        return WIDE(pow)(x, exponent);              \
+    }                                               \
+    ACCURATE(name, 2, reach)
+
+POWER(cube, 3, 100)
+POWER(high_power, 255, 1.4)
+POWER(inverse_power, -7, 100)
+POWER(broken_power, 2.5, 100)
+
 Test(SUITE, landmarks_are_exact)
 {
     const v_vec zero = v_splat(0), far = v_splat(1000);
