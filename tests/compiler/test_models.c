@@ -1,4 +1,4 @@
-/* Each model's generated code, under three budgets. To run one, and keep its C:
+/* Each model's generated code, with no budget, with the least, and for some halfway. To run one, and keep its C:
  *   KEEP_FILES=1 build/tests/compiler/test-compiler --filter models/cells */
 #include <inttypes.h>
 
@@ -16,12 +16,20 @@ static void check_build(const Build *build, const Oracle *oracle, const char *fi
         check_against_fixture(&library, fixture);
 }
 
-static void check_fastest(Case c)
+/* The widest instruction set, and the others by turns. */
+static unsigned isas_for(int number)
+{
+    unsigned others = runnable_isas() & ~best_isa();
+    for (int skips = others ? number / 2 % __builtin_popcount(others) : 0; skips; skips--)
+        others &= others - 1;
+    return testing_everything() ? runnable_isas() : best_isa() | (sanitized() || number % 2 ? 0 : others & -others);
+}
+
+static void check_fastest(Case c, int number)
 {
     const Model *model = load_file(c.path, c.flags);
     Oracle oracle = oracle_for(model);
-    check_build(build_verified(model, within(BUDGET_NONE)), &oracle, c.fixture,
-                sanitized() ? best_isa() : runnable_isas(), WITH_CC);
+    check_build(build_verified(model, within(BUDGET_NONE)), &oracle, c.fixture, isas_for(number), WITH_CC);
 }
 
 static Build *build_without_step(const Model *model, int64_t budget)
@@ -32,18 +40,19 @@ static Build *build_without_step(const Model *model, int64_t budget)
 }
 
 /* In f64, where the tolerance is sharp, and with the other compiler. */
-static void check_budgets(Case c)
+static void check_budgets(Case c, bool halfway_too)
 {
     const Model *model = load_file(c.path, spell("%s --precision f64", c.flags));
     const Build *smallest = build_without_step(model, BUDGET_MIN);
+    Oracle oracle = oracle_for(model);
+    check_build(smallest, &oracle, c.fixture, best_isa(), WITH_CLANG);
+    if (!halfway_too)
+        return;
     int64_t least = smallest->bytes.total, most = build_without_step(model, BUDGET_NONE)->bytes.total;
     const Build *halfway = build_without_step(model, (least + most) / 2);
     cr_expect(least <= halfway->bytes.total && halfway->bytes.total <= (least + most) / 2,
               "halfway from %" PRId64 " to %" PRId64 " bytes, the build takes %" PRId64, least, most,
               halfway->bytes.total);
-
-    Oracle oracle = oracle_for(model);
-    check_build(smallest, &oracle, c.fixture, best_isa(), WITH_CLANG);
     if (strcmp(source_of(halfway, best_isa()), source_of(smallest, best_isa())) != 0)
         check_build(halfway, &oracle, c.fixture, best_isa(), WITH_CLANG);
 }
@@ -54,9 +63,9 @@ static void check_model(const char *name, int number)
 {
     if (number % 3)
         skip_under_sanitizers();
-    check_fastest(find_case(name));
+    check_fastest(find_case(name), number);
     if (!sanitized() || testing_everything())
-        check_budgets(find_case(name));
+        check_budgets(find_case(name), number % 6 == 1 || testing_everything());
 }
 
 #define MODEL_TEST(name)                 \

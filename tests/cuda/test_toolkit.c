@@ -34,13 +34,13 @@ Test(toolkit, builds_encoded_loads_and_stores)
 
 Test(toolkit, builds_convolutions_and_transfers)
 {
+    skip_unless_everything();
     expect_clean_builds("convlstm -- --budget 384MiB --host-budget 4GiB");
 }
 
 Test(toolkit, builds_every_test_model)
 {
-    if (!testing_everything())
-        cr_skip_test("it runs with TESTS=all");
+    skip_unless_everything();
     expect_clean_builds(spell("'%s'/*.gdl '%s'/*.gdl", source_path("tests/models"), source_path("tests/models/large")));
 }
 

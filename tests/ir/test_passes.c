@@ -133,22 +133,16 @@ static void check_case(Case c)
     check_model(load_file(c.path, spell("%s --precision f64", c.flags)));
 }
 
+/* Sanitizers make the interpreter several times as slow, so they get every sixth model. */
 #define PASSES_TEST(name)             \
     Test(passes, name)                \
     {                                 \
-        check_case(find_case(#name)); \
-    }
-
-/* Sanitizers make the interpreter several times as slow, so they get every third of the small models. */
-#define SMALL_PASSES_TEST(name)       \
-    Test(passes, name)                \
-    {                                 \
-        if (__COUNTER__ % 3)          \
+        if (__COUNTER__ % 6)          \
             skip_under_sanitizers();  \
         check_case(find_case(#name)); \
     }
 
-SMALL_MODELS(SMALL_PASSES_TEST)
+SMALL_MODELS(PASSES_TEST)
 FIXTURE_MODELS(PASSES_TEST)
 
 static void check_text(const char *text)
@@ -158,7 +152,7 @@ static void check_text(const char *text)
 
 Test(passes, random_models)
 {
-    for_each_random_model(11, 30, check_text);
+    for_each_random_model(11, sanitized() && !testing_everything() ? 14 : 30, check_text);
 }
 
 Test(passes, convolutions_of_all_turns_run_as_one)

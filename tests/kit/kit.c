@@ -147,6 +147,12 @@ bool testing_everything(void)
     return wanted && !strcmp(wanted, "all");
 }
 
+void skip_unless_everything(void)
+{
+    if (!testing_everything())
+        cr_skip_test("it runs with TESTS=all");
+}
+
 void skip_under_sanitizers(void)
 {
     if (sanitized() && !testing_everything())

@@ -46,6 +46,7 @@ bool sanitized(void);
 
 /* TESTS=all widens each suite's sample to everything, and runs the tests that sanitizers make slow. */
 bool testing_everything(void);
+void skip_unless_everything(void);
 void skip_under_sanitizers(void);
 
 /* These fail the test unless the model loads. `flags` may hold -D, --store and --precision. */

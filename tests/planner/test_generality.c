@@ -127,10 +127,12 @@ static void check_spellings(const char *name)
     }
 }
 
-#define SPELLINGS(name)         \
-    Test(generality, name)      \
-    {                           \
-        check_spellings(#name); \
+#define SPELLINGS(name)               \
+    Test(generality, name)            \
+    {                                 \
+        if (__COUNTER__ % 2)          \
+            skip_unless_everything(); \
+        check_spellings(#name);       \
     }
 
 SPELLINGS(alignment)

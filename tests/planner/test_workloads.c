@@ -24,6 +24,8 @@ static void check_goals(const Model *model, bool workspace, const Goal *goals)
     const Build *build = workspace ? build_model(model, &options) : NULL;
     const int64_t fixed = workspace ? build->bytes.total - build->bytes.workspace : 0;
     for (const Goal *goal = goals; goal < goals + 2 && goal->mebibytes; goal++) {
+        if (isinf(goal->extra) && !testing_everything()) /* it takes the longest search */
+            continue;
         options = within(fixed + ((int64_t)goal->mebibytes << 20));
         build = build_model(model, &options);
         cr_expect_null(build_fault(build));

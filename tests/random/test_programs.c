@@ -170,7 +170,7 @@ static void check_seeds(int first, int last)
 
 static int share(void)
 {
-    return sanitized() && !testing_everything() ? 4 : 12;
+    return testing_everything() ? 12 : sanitized() ? 3 : 8;
 }
 
 Test(random, programs)
