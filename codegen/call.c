@@ -78,8 +78,7 @@ const char *emit_call(Unit *unit, const Step *step, Parameters *parameters)
     Emitter body = emitter_new(arena, 1);
     bool on_gpu = unit->build->target.cuda;
     const MethodCode method = method_code(call->method);
-    emit_line(&body, "%sconst %s method = %s;", strstr(method.initializer, "(call)") ? "" : "static ", method.type,
-              method.initializer);
+    emit_line(&body, "%sconst %s method = %s;", method.varies ? "" : "static ", method.type, method.initializer);
     if (call->product)
         emit_product_shape(&body, &scope, call->product);
     else

@@ -30,6 +30,7 @@ static void add_cpu_product(MethodCode *code, const gradc_product_method *m)
         m->threads, m->swap ? ", .swap = true" : "", forms[m->form], m->rows, m->columns, m->depth, m->strip, m->parts);
     if (m->run)
         add(code, ", .run = %d", m->run);
+    code->varies = m->pairs;
     if (m->pairs)
         add(code, ", .pairs = GRADC_PAIRS(call)");
     if (m->a)

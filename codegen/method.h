@@ -7,6 +7,7 @@
 typedef struct {
     const char *type; /* the runtime's */
     char initializer[320];
+    bool varies; /* with the processor, so it reads `call` */
 } MethodCode;
 
 MethodCode method_code(Method method);

@@ -223,7 +223,7 @@ static const char *pointer(Function *f, Buffer *buffer)
 /* In an encoded buffer, they are whole groups. */
 static Size in_bytes(const Buffer *buffer, Size elements)
 {
-    const int64_t run = gradc_has_scales(buffer->encoding) ? GRADC_GROUP : 1;
+    const int64_t run = buffer_grain(buffer);
     return size_times(size_div(elements, size_of(elements->table, run)), buffer_bytes(buffer, run));
 }
 

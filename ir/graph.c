@@ -111,11 +111,21 @@ bool node_is_bf16(const Node *node)
            node_is_bf16(result->value->in[0]) && node_is_const(loop->in[result->index], 0);
 }
 
-int64_t node_bytes(const Node *node)
+static int64_t bytes_at(const Node *node, int64_t each)
 {
     const int64_t limit = INT64_MAX >> 16; /* so that many can be added up */
     int64_t elements = shape_bound(node->shape);
-    return (elements < limit ? elements : limit) * (node_is_bf16(node) ? 2 : type_bytes(node->type));
+    return (elements < limit ? elements : limit) * each;
+}
+
+int64_t node_plain_bytes(const Node *node)
+{
+    return bytes_at(node, type_bytes(node->type));
+}
+
+int64_t node_bytes(const Node *node)
+{
+    return bytes_at(node, node_is_bf16(node) ? 2 : type_bytes(node->type));
 }
 
 /* A first computation of SPREAD marks its own terms with ~0, only to keep them apart. */

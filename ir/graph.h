@@ -184,6 +184,7 @@ int node_map_length(const Node *node);
 bool node_mentions(const Node *node, Size symbol); /* in its shape, its attributes or its body */
 bool node_is_bf16(const Node *node);               /* it has been rounded, and so is stored in 16 bits */
 int64_t node_bytes(const Node *node);              /* at the bounds */
+int64_t node_plain_bytes(const Node *node);        /* if it is stored in its own type, even so */
 
 /* A product or a convolution makes one multiply-add for each pair of elements of these shapes. */
 void product_terms(const Node *node, Shape terms[2]);

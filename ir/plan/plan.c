@@ -57,9 +57,14 @@ int64_t aligned_bytes(int64_t bytes)
     return gradc_round_up(bytes, GRADC_ALIGN);
 }
 
+int64_t buffer_grain(const Buffer *buffer)
+{
+    return gradc_has_scales(buffer->encoding) ? GRADC_GROUP : 1;
+}
+
 int64_t buffer_elements(const Buffer *buffer)
 {
-    const int64_t run = gradc_has_scales(buffer->encoding) ? GRADC_GROUP : 1;
+    const int64_t run = buffer_grain(buffer);
     return buffer->bytes / encoded_bytes(buffer->type, buffer->encoding, run) * run;
 }
 

@@ -162,6 +162,7 @@ static inline Buffer *block_limit(const Block *body)
     return body->stop ? body->stop : body->start;
 }
 
+int64_t buffer_grain(const Buffer *buffer); /* the elements that are encoded together */
 int64_t buffer_elements(const Buffer *buffer);
 int64_t buffer_bytes(const Buffer *buffer, int64_t elements); /* that so many of its elements take */
 

@@ -26,13 +26,19 @@ Place operand_place(Lowering *l, const Node *node, int inner)
     return copied_place(l, node, inner, false);
 }
 
+/* As it lies in `place`, if it has one yet; or else as it would be stored. */
+static gradc_encoding encoding_of(const Lowering *l, const Node *node, Place *place)
+{
+    return find_place(l, node, place) ? place->buffer->encoding : node_is_bf16(node) ? GRADC_AS_BF16 : GRADC_PLAIN;
+}
+
 /* The same, but decoded unless the call can do that. It is given a pointer, which must start a group. */
 static Place call_operand(Lowering *l, const Node *call, int k, int inner)
 {
     const Node *node = call->in[k];
     Place place;
-    const bool found = find_place(l, node, &place), decodes = call->op == OP_CONTRACT && l->block->machine->decodes;
-    const gradc_encoding encoding = found ? place.buffer->encoding : node_is_bf16(node) ? GRADC_AS_BF16 : GRADC_PLAIN;
+    const bool decodes = call->op == OP_CONTRACT && l->block->machine->decodes;
+    const gradc_encoding encoding = encoding_of(l, node, &place);
     if (!encoding || (decodes && (!gradc_has_scales(encoding) || size_is_multiple(place.offset, GRADC_GROUP))))
         return operand_place(l, node, inner);
     return copied_place(l, node, inner, true);
@@ -40,8 +46,7 @@ static Place call_operand(Lowering *l, const Node *call, int k, int inner)
 
 static bool is_rounded(const Lowering *l, const Node *node)
 {
-    Place place;
-    return node_is_bf16(node) || (find_place(l, node, &place) && place.buffer->encoding == GRADC_AS_BF16);
+    return node_is_bf16(node) || encoding_of(l, node, &(Place){0}) == GRADC_AS_BF16;
 }
 
 static int64_t magnitude(Size size)

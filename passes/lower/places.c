@@ -12,11 +12,6 @@ Buffer *new_buffer(Lowering *l, Block *home, const Node *node, int64_t bytes)
     return buffer;
 }
 
-static int64_t plain_bytes(const Node *node)
-{
-    return node_is_bf16(node) ? node_bytes(node) / 2 * type_bytes(node->type) : node_bytes(node);
-}
-
 Place ordered_place(Sizes *sizes, Buffer *buffer, Shape shape, const int *order)
 {
     Place place = {.buffer = buffer, .offset = sizes->zero};
@@ -46,7 +41,7 @@ Place new_plain_place(Lowering *l, const Node *node, int inner)
 {
     Place place = new_place(l, node, inner);
     place.buffer->encoding = GRADC_PLAIN;
-    place.buffer->bytes = plain_bytes(node);
+    place.buffer->bytes = node_plain_bytes(node);
     return place;
 }
 
@@ -71,7 +66,7 @@ Place outside_place(Lowerer *p, BufferKind kind, int index, const Node *node)
         Buffer buffer = {kind,
                          kind == BUFFER_TABLE ? p->plan->tables.count : index,
                          node->type,
-                         plain_bytes(node),
+                         node_plain_bytes(node),
                          .node = node,
                          .foreign = kind == BUFFER_SCALAR ||
                                     (p->options->for_callers && (kind == BUFFER_INPUT || kind == BUFFER_OUTPUT))};

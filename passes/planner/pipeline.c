@@ -1,5 +1,7 @@
 #include "passes/planner/pipeline.h"
 
+#include <math.h>
+
 #include "passes/planner/halo/halo.h"
 #include "passes/planner/pieces.h"
 #include "passes/planner/trim.h"
@@ -79,6 +81,8 @@ PASS(tile)
     const Choices *c = p->choices;
     if (c->tiles)
         graph = tile_whole(p->b, graph, machine(p), c->tiles, c->lanes, &p->record);
+    if (c->masks)
+        graph = tile_large(p->b, graph, machine(p), (TileLimit){.lanes = c->lanes, .price = INFINITY}, &p->record);
     if (c->over)
         graph = tile_large(p->b, graph, machine(p),
                            (TileLimit){c->over, c->lanes, byte_price(machine(p), c->keep_price), c->stretch,

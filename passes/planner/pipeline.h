@@ -30,7 +30,8 @@ typedef struct {
     int64_t tiles; /* of the whole graph; 0 for none */
     int64_t over;  /* larger values are tiled; 0 for none */
     double keep_price;
-    int stretch;
+    short stretch;
+    short masks; /* a flag: values under a mask get short tiles, whatever their size */
     int lanes;
 
     int64_t segment; /* the bytes that lie between checkpoints; 0 for no checkpoints */

@@ -107,6 +107,20 @@ static void find_fastest_tiles(Explorer *e)
     }
 }
 
+/* Short tiles under a mask skip what it removes, unless a tape holds the whole. */
+static void find_fastest_under_masks(Explorer *e)
+{
+    Choices c = plain_choices(e->problem);
+    c.masks = true;
+    if (!has_long_masks(e->b.arena, e->b.sizes, e->problem->graph))
+        return;
+    try_design(e, c, 0);
+    for (const double *price = e->prices; *price <= CARRIED_PRICE; price++) {
+        c.tape.price = *price;
+        try_design(e, c, 0);
+    }
+}
+
 /* The smallest design that is nearly the fastest. One that repeats much is fast only where cores are many. */
 static const Design *usual_design(const Explorer *e)
 {
@@ -151,6 +165,7 @@ static Choices find_usual(Explorer *e)
     enum { TRIFLE = 4 << 20, LARGE = 512 << 20 }; /* peaks that are worth no search, and a longer one */
     find_fastest(e);
     find_fastest_tiles(e);
+    find_fastest_under_masks(e);
     const int64_t peak = usual_design(e)->peak.bytes;
     allow(e, peak > LARGE ? 3 * USUAL_EFFORT : USUAL_EFFORT, NOT_MUCH_SLOWER);
     if (peak > TRIFLE) {

@@ -31,7 +31,7 @@ Graph *tile_whole(Builder *b, const Graph *graph, const Machine *machine, int64_
                   TilingRecord *record);
 
 typedef struct {
-    int64_t over; /* larger values are tiled */
+    int64_t over; /* larger values are tiled; with 0, those under a mask, for `trim` to cut down */
     int lanes;
     double price;            /* the seconds that a byte stored between phases must save */
     int stretch;             /* once the regions are chosen, their tiles are made 2^stretch times as long */
@@ -41,6 +41,9 @@ typedef struct {
 
 /* Tiles around each value over the limit, within loops too. */
 Graph *tile_large(Builder *b, const Graph *graph, const Machine *machine, TileLimit limit, TilingRecord *record);
+
+/* Whether a limit of 0 may find anything. */
+bool has_long_masks(Arena *arena, Sizes *sizes, const Graph *graph);
 
 /* The bytes of the largest value that tiling might avoid. */
 int64_t largest_value(Arena *arena, const Graph *graph);

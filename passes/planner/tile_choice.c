@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "passes/planner/readings.h"
+#include "passes/planner/support.h"
 #include "passes/planner/tile.h"
 #include "passes/target/cost.h"
 #include "runtime/base.h"
@@ -13,6 +14,7 @@ typedef struct {
     TileLimit limit;
     TilingRecord *record;
     int depth;
+    bool masked; /* the seed is, so once trimmed its tiles differ in their work */
 } Policy;
 
 static bool *find_large(const Slicing *survey, int64_t over)
@@ -132,13 +134,25 @@ static Cutting cutting_within(const Region *r, int64_t bytes, int lanes)
     return (Cutting){tile_length(length, gradc_max((length + most - 1) / most, 2)), lanes};
 }
 
+/* Each of many phases may turn out to need several of its own. */
+static bool may_cut_again(const Region *r, const Policy *p)
+{
+    return p->depth + 1 < DEEPEST && r->phases <= 2;
+}
+
 /* Lanes are for tiles so small that all of theirs together stay within the limit, and so near the cores. But the
- * smaller they are, the more often they read what they share. */
+ * smaller they are, the more often they read what they share. They are also for slices so large that each
+ * will be cut again: its thread then needs no barriers. */
 static Cutting choose_cutting(const Region *r, const Policy *p)
 {
     const int64_t cached = 1 << 20, length = r->length->high, over = p->limit.over;
     const int lanes = p->limit.lanes;
     const Cutting together = cutting_within(r, over / 2, 1);
+    if (may_cut_again(r, p) && r->largest / length > over && r->accumulated * lanes <= over &&
+        gradc_round_up(length, lanes) <= length + length / 8)
+        return (Cutting){1, lanes};
+    if (p->masked && r->accumulated) /* a lane would take a run of tiles, and the last run is the longest by far */
+        return together;
     if (lanes == 1 || r->largest / length * lanes > over || r->accumulated * lanes > over ||
         length < 2 * (int64_t)lanes)
         return together;
@@ -185,9 +199,7 @@ static void consider_axes(const Slicing *survey, Node *seed, const Policy *p, Co
         if (helps(regions[k], seed, p))
             regions[count++] = regions[k];
     for (const Region **r = regions; r < regions + count; r++) {
-        /* Each of many phases may turn out to need several of its own. */
-        const bool coarse = p->depth + 1 < DEEPEST && (*r)->phases <= 2 &&
-                            slice_bytes(*r, choose_cutting(*r, p)) > (double)p->limit.over;
+        const bool coarse = may_cut_again(*r, p) && slice_bytes(*r, choose_cutting(*r, p)) > (double)p->limit.over;
         double cost = tiling_cost(*r, NULL, p);
         for (const Region **inner = regions; coarse && inner < regions + count; inner++)
             cost = inner == r ? cost : fmin(cost, tiling_cost(*r, *inner, p));
@@ -247,23 +259,66 @@ static Graph *tile_body(Builder *b, const Node *loop, void *context)
     return inner.depth < DEEPEST ? tile_by_policy(b, body, &inner) : (Graph *)body;
 }
 
+/* What leaves a masked value in tiles of some rows: enough for a product's speed, and few against the mask's slope. */
+static int64_t limit_under_mask(const Node *node, int lanes)
+{
+    enum { ROWS = 128 };
+    int64_t longest = 1;
+    for (int k = 0; k < node->shape.rank; k++)
+        longest = gradc_max(longest, node->shape.axis[k]->high);
+    return longest < 4 * ROWS ? INT64_MAX : gradc_max(lanes, 2) * ROWS * longest * type_bytes(node->type);
+}
+
+static bool is_long_and_masked(const Supports *supports, const Node *node, int lanes)
+{
+    return supports && supports->masked[node->id] && type_is_float(node->type) &&
+           node_bytes(node) > limit_under_mask(node, lanes);
+}
+
+bool has_long_masks(Arena *arena, Sizes *sizes, const Graph *graph)
+{
+    const Supports *supports = supports_of(arena, sizes, graph);
+    EACH_NODE (node, graph)
+        if (node->op == OP_LOOP ? has_long_masks(arena, sizes, node->attr.body) : is_long_and_masked(supports, node, 1))
+            return true;
+    return false;
+}
+
+static bool feeds_a_mask(const Slicing *survey, const Supports *supports, const Node *node, int steps)
+{
+    bool feeds = is_long_and_masked(supports, node, 1);
+    VEC_EACH (Use, use, survey->users[node->id])
+        feeds = feeds || (supports && steps && feeds_a_mask(survey, supports, use->node, steps - 1));
+    return feeds;
+}
+
+/* NULL if it finds nothing more to tile. */
+static Graph *tile_next(Builder *b, const Graph *graph, const Policy *p)
+{
+    Slicing survey = survey_graph(b->arena, b->sizes, graph);
+    survey.refetched = p->limit.offloaded ? find_refetched(&survey, p->limit) : NULL;
+    const Supports *supports = supports_of(b->arena, b->sizes, graph);
+    bool *untried = find_large(&survey, p->limit.over);
+    EACH_NODE (node, graph)
+        untried[node->id] &= p->limit.over || is_long_and_masked(supports, node, p->limit.lanes);
+    Graph *tiled = NULL;
+    Node *seed;
+    for (int failures = 0; !tiled && failures < MOST_FAILURES && (seed = find_seed(graph, survey.users, untried));
+         failures++) {
+        Policy own = *p;
+        own.masked = feeds_a_mask(&survey, supports, seed, 3);
+        own.limit.over = p->limit.over ? p->limit.over : limit_under_mask(seed, p->limit.lanes);
+        survey.wanted = find_large(&survey, p->limit.over ? p->limit.over : node_bytes(seed) / 2);
+        tiled = tile_around(b, survey, seed, &own);
+        untried[seed->id] = false;
+    }
+    return tiled;
+}
+
 static Graph *tile_by_policy(Builder *b, const Graph *graph, const Policy *p)
 {
-    for (int regions = 0; regions < MOST_REGIONS; regions++) {
-        Slicing survey = survey_graph(b->arena, b->sizes, graph);
-        survey.wanted = find_large(&survey, p->limit.over);
-        survey.refetched = p->limit.offloaded ? find_refetched(&survey, p->limit) : NULL;
-        bool *untried = arena_copy(b->arena, survey.wanted, (size_t)graph->nodes.count);
-        Graph *tiled = NULL;
-        for (int failures = 0; !tiled && failures < MOST_FAILURES; failures++) {
-            Node *seed = find_seed(graph, survey.users, untried);
-            if (!seed)
-                break;
-            tiled = tile_around(b, survey, seed, p);
-            untried[seed->id] = false;
-        }
-        if (!tiled)
-            break;
+    const Graph *tiled;
+    for (int regions = 0; regions < MOST_REGIONS && (tiled = tile_next(b, graph, p)); regions++) {
         graph = tiled;
         p->record->work += graph->nodes.count;
     }
@@ -272,5 +327,5 @@ static Graph *tile_by_policy(Builder *b, const Graph *graph, const Policy *p)
 
 Graph *tile_large(Builder *b, const Graph *graph, const Machine *machine, TileLimit limit, TilingRecord *record)
 {
-    return tile_by_policy(b, graph, &(Policy){machine, limit, record, 0});
+    return tile_by_policy(b, graph, &(Policy){machine, limit, record, .depth = 0});
 }
