@@ -16,11 +16,22 @@ static double elements(const Node *node)
 
 static double terms_a_turn(const Graph *body, const Node *value);
 
+/* The share of the turns that reach one element of a scatter, whose map may keep each turn to a row of its own. */
+static double share_of_turns(const Graph *body, const Node *embed)
+{
+    for (int k = 0; k < embed->shape.rank; k++) {
+        const Size entry = embed->attr.map[k], slope = size_slope(entry, body->index);
+        if (slope && (slope->low > 0 || slope->high < 0) && !entry->axes && !size_mentions(entry, entry->table->picked))
+            return 1 / (double)body->count->high;
+    }
+    return 1;
+}
+
 static double terms_of_embed(const Graph *body, const Node *embed)
 {
     /* Tiles only share out a scatter, whose terms widen_scatters has counted already. */
     if (embed->count > 1)
-        return body->tiles ? 0 : fmax(1, colliding_terms(embed) / INDICES_A_TERM);
+        return body->tiles ? 0 : fmax(1, colliding_terms(embed) / INDICES_A_TERM) * share_of_turns(body, embed);
     bool moves = false;
     for (int k = 0; k < embed->shape.rank; k++)
         moves |= size_mentions(embed->attr.map[k], body->index);

@@ -206,3 +206,45 @@ Test(generality, tiles_a_sum_of_the_highest_rank)
     const Build *build = survey_of(model, 16);
     cr_expect_lt(build->arena_bytes, plan_of(build, plain_graph(model))->root->peak_bytes);
 }
+
+/* ---- Work that must not grow with what a turn leaves alone ---- */
+
+static double traffic_of(const char *text)
+{
+    return build_verified(load_text(text), (BuildOptions){.grad = true, .threads = 1, BUDGET_NONE, .survey = false})
+        ->traffic;
+}
+
+Test(generality, a_carried_table_is_not_copied_in_each_turn)
+{
+    const double table = 4e6;
+    cr_expect_lt(traffic_of("input at: i64[500, 8]\nparam w: float[8]\ntable = zeros([1_000_000])\n"
+                            "for t in 0..500 { table = scatter_add(table, 0, at[t], cos(w + table[at[t]])) }\n"
+                            "loss = sum(table * table)\n"),
+                 10 * table);
+}
+
+Test(generality, a_gather_from_each_row_passes_over_the_gradient_once)
+{
+    const double rows = 4.0 * 2000 * 500;
+    cr_expect_lt(traffic_of("input at: i64[400]\nparam x: float[2000, 500]\nh = zeros([400])\n"
+                            "for t in 0..2000 { h = tanh(h + x[t][at]) }\nloss = sum(h)\n"),
+                 40 * rows);
+}
+
+Test(generality, a_stencil_needs_no_convolution)
+{
+    const Model *model = load_text("input x: float[1, 1, 64, 64]\nparam w: float[1, 1, 3, 3]\n"
+                                   "loss = sum(tanh(conv(x, w, padding = 1)))\n");
+    cr_expect_null(strstr(source_of(build_verified(model, within(BUDGET_NONE)), 1), "gradc_conv_method method"));
+}
+
+/* A turn is one kernel, which reads h and a row of x, and writes h. */
+Test(generality, launches_and_traffic_count_each_turn)
+{
+    const Build *build = build_verified(load_text("input x: float[50, 1000]\nh = zeros([1000])\n"
+                                                  "for t in 0..50 { h = sin(h + x[t]) }\noutput y = h\n"),
+                                        (BuildOptions){.forward = true, .threads = 1, BUDGET_NONE, .survey = false});
+    cr_expect(50 <= build->launches && build->launches <= 53, "%g", build->launches);
+    cr_expect_float_eq(build->traffic, 50 * 3 * 4000, 4 * 4000);
+}
