@@ -197,6 +197,17 @@ static bool result_holds(const Slicing *body, const Node *loop, const Result *re
     return total || unread;
 }
 
+/* As is what asks a loop's condition. */
+static bool is_scalar_branch(const Node *node)
+{
+    const Graph *body = node->op == OP_LOOP && node->attr.body->count->high <= 1 ? node->attr.body : NULL;
+    for (int id = 0; body && id < body->nodes.count; id++)
+        if (node_is_bulky(body->nodes.items[id]) ||
+            (body->nodes.items[id]->op != OP_ARG && shape_bound(body->nodes.items[id]->shape) > 1))
+            return false;
+    return body;
+}
+
 /* In a body there is no whole value to fall back on: every use of a slice must follow it, and a share may only be
  * added up. */
 static bool holds_together(Slicing *body, const Node *loop)
@@ -205,7 +216,7 @@ static bool holds_together(Slicing *body, const Node *loop)
         if (!body->needed[node->id])
             continue;
         bool sliced = body->parts[node->id] != PART_OUTSIDE;
-        bool bulky = node_is_bulky(node); /* every tile would repeat it */
+        bool bulky = node_is_bulky(node) && !is_scalar_branch(node); /* every tile would repeat it */
         if (sliced ? body->parts[node->id] == PART_PARTIAL && !is_summed(node) : bulky)
             return false;
         for (int k = 0; k < node->count; k++) {

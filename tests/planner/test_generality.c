@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "support/layer_names.h"
-#include "tests/compiler/library.h"
+#include "tests/compiler/oracle.h"
 
 SUITE(generality);
 
@@ -205,6 +205,18 @@ Test(generality, tiles_a_sum_of_the_highest_rank)
                                    "loss = sum(g)\n");
     const Build *build = survey_of(model, 16);
     cr_expect_lt(build->arena_bytes, plan_of(build, plain_graph(model))->root->peak_bytes);
+}
+
+Test(generality, tiles_pass_through_a_loop_whose_condition_needs_no_batch)
+{
+    const Model *model = load_text("input x: float[600, 8]\nparam w: float[8, 8] = normal(0, 0.3)\nh, left = x, 3.5\n"
+                                   "for t in 0..9 while left > 0 { h = tanh(h @ w); left -= 1 + 0.1 * sin(w[0, 0]) }\n"
+                                   "loss = sum(h)\n");
+    const Build *build = build_verified(model, within(BUDGET_MIN));
+    const Library library = link_build(build, best_isa(), WITH_CC);
+    const Oracle oracle = oracle_for(model);
+    cr_expect_lt(build->arena_bytes, 600 * 8 * 4 / 2);
+    check_against_oracle(&library, &oracle);
 }
 
 /* ---- Work that must not grow with what a turn leaves alone ---- */
