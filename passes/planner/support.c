@@ -127,7 +127,8 @@ static Interval find_support(Supports *s, const Node *node, int axis, double val
             return if_either(s, node, axis, 0, 0);
         return is_positive(x) || is_positive(node->in[1]) ? if_either(s, node, axis, value, value) : all;
     case OP_DIV:
-    case OP_DIVZ: return type_is_float(node->type) && (!value || is_positive(node->in[1])) ? support_of(s, x, axis, value) : all;
+    case OP_DIVZ:
+        return type_is_float(node->type) && (!value || is_positive(node->in[1])) ? support_of(s, x, axis, value) : all;
     case OP_EXP:
     case OP_SIGMOID: return value ? all : support_of(s, x, axis, -INFINITY);
     case OP_ABS:

@@ -128,7 +128,7 @@ static Node *trim_node(Copier *c, Node *node)
     Cut *cut = c->from == t->graph ? &t->cuts[node->id] : NULL;
     if (!cut || !cut->interval.start)
         return NULL;
-    const int axis = cut->link.result;
+    const signed char axis = cut->link.result;
     const Slice slice = {axis < 0 ? NULL : node->shape.axis[axis], cut->interval.start,
                          size_sub(cut->interval.end, cut->interval.start)};
     Node like = copy_attributes(c, node), *in[MOST_OPERANDS];

@@ -37,8 +37,10 @@ static lines_inputs draw_lines(const Garments *data, Random *random, Lines *line
                 memcpy(&lines->image[row][y][left], garment.pixels[y], IMAGE_SIDE);
         }
     }
-    return (lines_inputs){
-        .B = BATCH, .image = (const uint8_t *)lines->image, .text = (const int64_t *)lines->text, .length = lines->length};
+    return (lines_inputs){.B = BATCH,
+                          .image = (const uint8_t *)lines->image,
+                          .text = (const int64_t *)lines->text,
+                          .length = lines->length};
 }
 
 static void train(lines_model *model, const Garments *data)

@@ -127,8 +127,7 @@ static const char *const control[] = {
     "y = a; for t in 0..T { if x[t, 0] > 0 { y = tanh(y @ m) } else if t == 1 { y = b } else { y += x[t] } }",
     "if sum(p) < 0 { y = log(-p) @ sqrt(-m * m) } else { y = p }",
     "fn f(v) { if v[0] > 0 { return v * v }; return sin(v) }; y = for t in 0..T { yield f(x[t]) }",
-    "y = recur i in 0..T, j in 0..3 from 0.5 { v = y[i - 1, j]; if x[i, j] > 0 { v = v * y[i, j - 1] }; yield sin(v + "
-    "x[i, j]) }",
+    "y = recur i in 0..T, j in 0..3 from 1 { v = y[i-1, j]; if x[i, j] > 0 { v *= y[i, j-1] }; yield v + x[i, j] }",
     NULL};
 
 static const char *const matrices[] = {"y = cholesky(m @ m.T + eye(3))",
@@ -151,8 +150,7 @@ static const char *const derivatives[] = {
     "fn f(v, k) { for t in 0..T { v = tanh(v @ m + k * x[t]) }; return v }; y = vjp(f, a, b, 2) + jvp(f, a, b, 3)",
     "fn f(v) { return for t in 0..T { v = sin(v * x[t]); yield sum(v) } }; y = jacobian(f, a)",
     "fn f(v) { for t in 0..9 while sum(v * v) < 40 { v = 1.3 * v + sin(v) }; return sum(v) }; y = hessian(f, a[0])",
-    "fn f(v) { g = recur i in 0..2, j in 0..3 from 0.3 { yield sin(g[i - 1, j] * v[i, j] + g[i, j - 1]) }; return "
-    "sum(g) }\n"
+    "fn f(v) { g = recur i in 0..2, j in 0..3 from 1 { yield sin(g[i-1, j] * v[i, j] + g[i, j-1]) }; return sum(g) }\n"
     "y = grad(f, a) + jvp(f, a, b)",
     "fn f(v) { return sum(sin(v @ m)) }; y = a; for t in 0..T { y -= 0.3 * grad(f, y + x[t]) }",
     "fn f(v) { return logdet(v) + sum(sin(solve(v, a.T))) }; y = hessian(f, m @ m.T + eye(3))",

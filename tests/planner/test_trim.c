@@ -27,7 +27,8 @@ static const Graph *tiled(Builder *b, const Model *model)
 {
     const Derivatives derivatives = find_derivatives(model, model->training.graph, NULL);
     const Problem problem = {model->sizes, model->training.graph, .derivatives = &derivatives};
-    Pipeline pipeline = {b, &problem, &(Choices){.over = 8 << 10, .keep_price = INFINITY, .lanes = 1}, .observer = NULL};
+    Pipeline pipeline = {b, &problem, &(Choices){.over = 8 << 10, .keep_price = INFINITY, .lanes = 1},
+                         .observer = NULL};
     return run_stage(&pipeline, STAGE_TILED, run_stage(&pipeline, STAGE_JOINT, problem.graph));
 }
 

@@ -10,7 +10,7 @@ from .twin import Twin
 def twice(cin: int, cout: int) -> nn.Sequential:
     layers = nn.Sequential()
     for channels in cin, cout:
-        layers.extend([nn.Conv2d(channels, cout, 3, padding=1, bias=False), nn.BatchNorm2d(cout), nn.ReLU(inplace=True)])
+        layers.extend([nn.Conv2d(channels, cout, 3, padding=1, bias=False), nn.BatchNorm2d(cout), nn.ReLU(True)])
     return layers
 
 
