@@ -127,7 +127,7 @@ static const char *const control[] = {
     "y = a; for t in 0..T { if x[t, 0] > 0 { y = tanh(y @ m) } else if t == 1 { y = b } else { y += x[t] } }",
     "if sum(p) < 0 { y = log(-p) @ sqrt(-m * m) } else { y = p }",
     "fn f(v) { if v[0] > 0 { return v * v }; return sin(v) }; y = for t in 0..T { yield f(x[t]) }",
-    "y = recur i in 0..T, j in 0..3 from 1 { v = y[i-1, j]; if x[i, j] > 0 { v *= y[i, j-1] }; yield v + x[i, j] }",
+    "y = recur i in 0..T, j in 0..3 from 1 { v = y[i-1,j]; if x[i,j] > 0 { v *= y[i,j-1] }; yield sin(v + x[i,j]) }",
     NULL};
 
 static const char *const matrices[] = {"y = cholesky(m @ m.T + eye(3))",
