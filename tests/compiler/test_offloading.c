@@ -79,22 +79,22 @@ static Census check_phases(const char *length)
     const Model *model =
         load_text(spell("precision f64\n"
                         "dim T %s 250\n"
-                        "input x: float[1, 2, T]\n"
-                        "fn unit(cin) { return [Conv1d(cin, 2, 3, padding = 1, bias = false), BatchNorm(2), tanh] }\n"
-                        "layer first = unit(2)\n"
-                        "layer second = unit(2)\n"
-                        "layer third = unit(4)\n"
+                        "input x: float[1, 3, T]\n"
+                        "fn unit(cin) { return [Conv1d(cin, 3, 3, padding = 1, bias = false), BatchNorm(3), tanh] }\n"
+                        "layer first = unit(3)\n"
+                        "layer second = unit(3)\n"
+                        "layer third = unit(6)\n"
                         "skip = first(x)\n"
                         "loss = mean(third(concat([skip, second(skip)], axis = 1)) * x)\n"
                         "optimizer sgd(lr = 0.1)\n",
                         length));
     const Census census = check_choices(model, NULL,
                                         (Choices){.store_phases = true,
-                                                  .crop = 4000,
+                                                  .crop = 6000,
                                                   .tape.price = CARRIED_PRICE,
                                                   .lanes = 1,
                                                   .threads = 1,
-                                                  .offload = 1 << 17});
+                                                  .offload = 3 << 16});
     cr_expect(census.values_ahead && census.values_to_add_to >= 3 && census.sends > census.values_to_add_to);
     return census;
 }
