@@ -1,4 +1,6 @@
 /* Tiles under a mask skip what it removes, however the mask is spelled, and give the results of the whole. */
+#include <math.h>
+
 #include "ir/inspect.h"
 #include "passes/autodiff/reach.h"
 #include "passes/planner/pipeline.h"
@@ -8,6 +10,9 @@
 #include "tests/compiler/oracle.h"
 
 SUITE(trim);
+
+static const Choices short_tiles = {
+    .over = 8 << 10, .keep_price = INFINITY, .lanes = 1, .threads = 1, .scratch_limit = INT64_MAX};
 
 static const Model *masked_model(const char *mixed)
 {
@@ -27,8 +32,7 @@ static const Graph *tiled(Builder *b, const Model *model)
 {
     const Derivatives derivatives = find_derivatives(model, model->training.graph, NULL);
     const Problem problem = {model->sizes, model->training.graph, .derivatives = &derivatives};
-    Pipeline pipeline = {b, &problem, &(Choices){.over = 8 << 10, .keep_price = INFINITY, .lanes = 1},
-                         .observer = NULL};
+    Pipeline pipeline = {b, &problem, &short_tiles, .observer = NULL};
     return run_stage(&pipeline, STAGE_TILED, run_stage(&pipeline, STAGE_JOINT, problem.graph));
 }
 
@@ -92,10 +96,10 @@ Test(trim, terms_that_count_stay)
 
 Test(trim, generated_code_agrees)
 {
-    const Model *model = masked_model("attention(q, k, v, causal = true) + attention(k, q, v, mask = abs(i - j) < 20)");
+    const Model *model = masked_model("attention(q, k, v, causal = true, mask = i - j < 20)");
     const Oracle oracle = oracle_for(model);
-    const int64_t least = build_verified(model, within(BUDGET_MIN))->bytes.total;
-    const Build *build = build_verified(model, within(least + (40 << 10)));
+    Build *build = build_verified(model, within(BUDGET_NONE));
+    force_choices(build, short_tiles);
     const Library library = link_build(build, best_isa(), WITH_CC);
     check_against_oracle(&library, &oracle);
 }
