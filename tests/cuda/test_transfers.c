@@ -88,19 +88,19 @@ Test(transfers, a_frozen_weight_and_the_phases_of_crops_lie_on_the_host)
 {
     skip_under_sanitizers();
     const Model *model = load_text("precision f64\n"
-                                   "input x: float[1, 2, 250]\n"
-                                   "frozen param mixer: float[40, 2] = normal(0, 1)\n"
-                                   "layer first = [Conv1d(2, 2, 3, padding = 1, bias = false), BatchNorm(2), tanh]\n"
-                                   "layer second = Conv1d(2, 2, 3, padding = 1)\n"
+                                   "input x: float[1, 3, 250]\n"
+                                   "frozen param mixer: float[40, 3] = normal(0, 1)\n"
+                                   "layer first = [Conv1d(3, 3, 3, padding = 1, bias = false), BatchNorm(3), tanh]\n"
+                                   "layer second = Conv1d(3, 3, 3, padding = 1)\n"
                                    "loss = mean(sin(mean(second(first(x)) * x, 2) @ mixer.T))\n"
                                    "optimizer sgd(lr = 0.1)\n");
     Build *build = build_verified(model, with_frozen_offloaded(model, on_gpu(BUDGET_NONE, 0)));
     force_choices(build, (Choices){.store_phases = true,
-                                   .crop = 4000,
+                                   .crop = 6000,
                                    .tape.price = CARRIED_PRICE,
                                    .threads = 1,
                                    .scratch_limit = 1 << 20,
-                                   .offload = 1 << 16,
+                                   .offload = 3 << 15,
                                    .piece = 400});
     const Census census = census_of(build);
     cr_assert(build->offloaded_parameters && census.sent_in_turns >= 2 && census.fetched_in_turns >= 2);
