@@ -150,8 +150,8 @@ static const char *const derivatives[] = {
     "fn f(v, k) { for t in 0..T { v = tanh(v @ m + k * x[t]) }; return v }; y = vjp(f, a, b, 2) + jvp(f, a, b, 3)",
     "fn f(v) { return for t in 0..T { v = sin(v * x[t]); yield sum(v) } }; y = jacobian(f, a)",
     "fn f(v) { for t in 0..9 while sum(v * v) < 40 { v = 1.3 * v + sin(v) }; return sum(v) }; y = hessian(f, a[0])",
-    "fn f(v) { g = recur i in 0..2, j in 0..3 from 1 { yield sin(g[i-1, j] * v[i, j] + g[i, j-1]) }; return sum(g) }\n"
-    "y = grad(f, a) + jvp(f, a, b)",
+    ("fn f(v) { g = recur i in 0..2, j in 0..3 from 1 { yield sin(g[i-1, j] * v[i, j] + g[i, j-1]) }\n"
+     "return sum(g) }; y = grad(f, a) + jvp(f, a, b)"),
     "fn f(v) { return sum(sin(v @ m)) }; y = a; for t in 0..T { y -= 0.3 * grad(f, y + x[t]) }",
     "fn f(v) { return logdet(v) + sum(sin(solve(v, a.T))) }; y = hessian(f, m @ m.T + eye(3))",
     "fn f(v) { return sum(sin(cholesky(v @ v.T + eye(2)))) }; y = hessian(f, a)",
