@@ -7,4 +7,5 @@ set -eu
 python=$("$SOURCE/tests/installed/need-python" numpy scipy)
 prints 'recovered: each' make -C likelihood run GRADC=gradc PYTHON="$python" GRADCFLAGS='--isa avx2,neon,portable'
 echo "$printed"
+gradc "$SOURCE/tests/installed/python/misra.gdl" -o likelihood/build/misra.c --python --entries hvp --isa portable
 PYTHONPATH=likelihood:likelihood/build:$SOURCE/tests/installed/python "$python" -B -m unittest test_errors

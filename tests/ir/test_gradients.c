@@ -155,8 +155,8 @@ static const char *const derivatives[] = {
     "fn f(v) { return sum(sin(v @ m)) }; y = a; for t in 0..T { y -= 0.3 * grad(f, y + x[t]) }",
     "fn f(v) { return logdet(v) + sum(sin(solve(v, a.T))) }; y = hessian(f, m @ m.T + eye(3))",
     "fn f(v) { return sum(sin(cholesky(v @ v.T + eye(2)))) }; y = hessian(f, a)",
-    "fn f(v) { return v * v, sum(v) }; grad fn f(v, da, db) { return 2 * v * da + db }\n"
-    "fn g(v) { u, s = f(v); return sum(sin(u) * s) }; y = grad(g, a)",
+    ("fn f(v) { return v * v, sum(v) }; grad fn f(v, da, db) { return 2 * v * da + db }\n"
+     "fn g(v) { u, s = f(v); return sum(sin(u) * s) }; y = grad(g, a)"),
     NULL};
 
 static Model *model_of(const char *snippet)

@@ -1,7 +1,8 @@
-"""The standard errors of samples/likelihood, whose folder and wrapper are on the path."""
+"""The standard errors of samples/likelihood, whose folder and wrappers are on the path."""
 
 import unittest
 
+import misra
 import numpy as np
 from fit import standard_errors
 from numpy.testing import assert_allclose
@@ -14,22 +15,12 @@ VOLUME = np.array([10.07, 14.73, 17.94, 23.93, 29.61, 35.18, 40.02, 44.82, 50.76
 
 class StandardErrors(unittest.TestCase):
     def test_misra1a_has_its_certified_errors(self):
-        def objective(b):
-            decay = np.exp(-b[1] * PRESSURE)
-            residuals = (b[0] * (1 - decay) - VOLUME) / 1.0187876330e-01
-            slopes = np.array([1 - decay, b[0] * PRESSURE * decay]) / 1.0187876330e-01
-            return residuals @ residuals / 2, slopes @ residuals
-
+        objective = misra.Model().objective("b", pressure=PRESSURE, volume=VOLUME)
         # NIST's leave out the residuals' own curvature, which the Hessian has.
-        errors = standard_errors(objective, np.array([2.3894212918e02, 5.5015643181e-04]))
+        errors = standard_errors(objective.hess(np.array([2.3894212918e02, 5.5015643181e-04])))
         assert_allclose(errors, [2.7070075241e00, 7.2668688436e-06], rtol=2e-3)
 
-    def test_any_scale_will_do_and_so_will_zero(self):
+    def test_any_scale_will_do(self):
+        """A correlation of a half between each two leaves each precision at 1.6, and the rest at -0.4."""
         scales = np.array([1e-12, 1e-6, 1, 1e9])
-        for centre in 3, 0, 1e-17:
-
-            def objective(theta, centre=centre):
-                z = theta / scales - centre
-                return np.sum(np.exp(z) - z), (np.exp(z) - 1) / scales
-
-            assert_allclose(standard_errors(objective, centre * scales), scales, rtol=1e-6)
+        assert_allclose(standard_errors((2 * np.eye(4) - 0.4) / np.outer(scales, scales)), scales, rtol=1e-12)
