@@ -50,31 +50,6 @@ double overlapped_seconds(const Block *block, const Turn *turn, WorkSeconds *wor
     return fmax(now, link);
 }
 
-typedef struct {
-    const Block *block;
-    bool inward;
-} Traffic;
-
-static double block_traffic(const void *context, const Turn *turn)
-{
-    const Traffic *traffic = context;
-    double bytes = 0;
-    VEC_EACH (Step, step, traffic->block->steps) {
-        const Block *body = step->body;
-        if (body)
-            bytes += sum_over_turns(body->index, body->count, body->samples, turn, block_traffic,
-                                    &(Traffic){body, traffic->inward});
-        if (step->kind == STEP_TRANSFER && (step->transfer->to.buffer->kind == BUFFER_ARENA) == traffic->inward)
-            bytes += transfer_bytes(step->transfer, turn);
-    }
-    return bytes;
-}
-
-double transferred_bytes(const Block *block, bool inward)
-{
-    return block_traffic(&(Traffic){block, inward}, NULL);
-}
-
 double kernel_bytes(const Kernel *kernel, const Turn *turn)
 {
     double turns = 1, bytes = 0;
@@ -101,14 +76,38 @@ static double tally_steps(const void *context, const Turn *turn)
         if (body)
             sum += sum_over_turns(body->index, body->count, body->samples, turn, tally_steps,
                                   &(Tally){body, tally->of_step});
-        else if (!step->transfer && !step_does_nothing(step))
+        else
             sum += tally->of_step(step, turn);
     }
     return sum;
 }
 
+static double bytes_in(const Step *step, const Turn *turn)
+{
+    const bool inward = step->kind == STEP_TRANSFER && step->transfer->to.buffer->kind == BUFFER_ARENA;
+    return inward ? transfer_bytes(step->transfer, turn) : 0;
+}
+
+static double bytes_out(const Step *step, const Turn *turn)
+{
+    const bool outward = step->kind == STEP_TRANSFER && step->transfer->to.buffer->kind != BUFFER_ARENA;
+    return outward ? transfer_bytes(step->transfer, turn) : 0;
+}
+
+double transferred_bytes(const Block *block, bool inward)
+{
+    return tally_steps(&(Tally){block, inward ? bytes_in : bytes_out}, NULL);
+}
+
+static bool computes(const Step *step)
+{
+    return !step->transfer && !step_does_nothing(step);
+}
+
 static double step_bytes(const Step *step, const Turn *turn)
 {
+    if (!computes(step))
+        return 0;
     if (step->kind != STEP_CALL)
         return step->kind == STEP_KERNEL ? kernel_bytes(step->kernel, turn) : 2 * (double)step->call->c.buffer->bytes;
     const Node *node = step->node;
@@ -119,7 +118,7 @@ static double step_bytes(const Step *step, const Turn *turn)
 static double step_launches(const Step *step, const Turn *turn)
 {
     (void)turn;
-    return step->kind == STEP_KERNEL ? 1 : fmax(step->call->method.launches, 1);
+    return !computes(step) ? 0 : step->kind == STEP_KERNEL ? 1 : fmax(step->call->method.launches, 1);
 }
 
 double traffic_bytes(const Block *block)
