@@ -5,6 +5,7 @@ frame = files(
   'frame/features_late.h',
   'frame/ieee_begin.h',
   'frame/ieee_end.h',
+  'frame/passes.h',
 )
 
 # Every file of the runtime, as text for generated code to carry.

@@ -17,6 +17,7 @@ Paster paster_new(Arena *arena)
     return (Paster){.arena = arena,
                     .headers.arena = arena,
                     .sources.arena = arena,
+                    .glue.arena = arena,
                     .cuda_sources.arena = arena,
                     .vectors.arena = arena};
 }
@@ -109,6 +110,23 @@ static const char *guard_of(Arena *arena, const char *path)
     return guard;
 }
 
+static bool is_glue(const char *path)
+{
+    static const char *const busy[] = {"runtime/cpu/",     "trainer/",           "runtime/encode.c",
+                                       "runtime/layout.c", "runtime/refusals.c", "runtime/safetensors.c"};
+    for (int k = 0; k < LENGTH(busy); k++)
+        if (!strncmp(path, busy[k], strlen(busy[k])))
+            return false;
+    return true;
+}
+
+static Text *part_for(Paster *p, const char *path)
+{
+    if (path[strlen(path) - 1] == 'h')
+        return &p->headers;
+    return strstr(path, "/cuda/") ? &p->cuda_sources : p->parts_glue && is_glue(path) ? &p->glue : &p->sources;
+}
+
 void paste_file(Paster *p, const char *path)
 {
     /* The model's header holds the shared types already. */
@@ -126,8 +144,7 @@ void paste_file(Paster *p, const char *path)
         return;
     }
     const char *text = without_includes(p, path, 0), *guard = guard_of(p->arena, path);
-    Text *part = path[length - 1] == 'h' ? &p->headers : strstr(path, "/cuda/") ? &p->cuda_sources : &p->sources;
-    text_printf(part, "#ifndef %s\n#define %s\n%s#endif\n\n", guard, guard, text);
+    text_printf(part_for(p, path), "#ifndef %s\n#define %s\n%s#endif\n\n", guard, guard, text);
     if (path[length - 1] == 'h')
         VEC_PUSH(p->arena, p->waiting, arena_printf(p->arena, "%.*sc", (int)length - 1, path));
 }

@@ -12,6 +12,7 @@ typedef struct {
     Arena *arena;
     Map pasted;
     Text headers, sources; /* compiled once, in this order */
+    Text glue;             /* with `parts_glue`, the sources that spend no time on elements */
     Text cuda_sources;     /* after those. The runtime library has the others */
     Text vectors;          /* compiled once for each instruction set */
     Strings names;         /* that `vectors` defines, once it is pruned */
@@ -19,6 +20,7 @@ typedef struct {
     Strings kernel_files;  /* the .cuh files that were asked for */
     Strings unused;        /* each NAME whose `#ifndef GRADC_NO_NAME` blocks the templates lose */
     bool leaves_kernels;   /* those are only listed */
+    bool parts_glue;
     bool links;            /* what the runtime library holds is not pasted: its headers are included */
 } Paster;
 

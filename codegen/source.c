@@ -39,7 +39,7 @@ static void emit_linkage(Emitter *e, const Build *build, const CodeOptions *opti
     }
 }
 
-static void emit_frame(Emitter *e, const char *name)
+void emit_frame(Emitter *e, const char *name)
 {
     emit_line(e, "%s", runtime_file(arena_printf(e->text.arena, "codegen/frame/%s.h", name)));
 }

@@ -10,6 +10,9 @@
 /* The name by which a linked model is created, which only this version's runtime library defines. */
 const char *stamped_create(Arena *arena);
 
+/* Pastes a file of codegen/frame/. */
+void emit_frame(Emitter *e, const char *name);
+
 /* From the feature macros to the header's inclusion, and what must come before the runtime. `variant`, which is part
  * of a macro's name, stands for all that the back end varies in the runtime. */
 void emit_preamble(FileScope *scope, const Build *build, const CodeOptions *options, const char *variant);

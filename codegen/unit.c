@@ -7,7 +7,8 @@
 Unit unit_new(const Build *build, KernelPrinter *print_kernel, bool profile)
 {
     Arena *arena = build->model->arena;
-    return (Unit){arena, build, print_kernel, emitter_new(arena, 0), emitter_new(arena, 0), .profile = profile};
+    const Emitter empty = emitter_new(arena, 0);
+    return (Unit){arena, build, print_kernel, empty, empty, empty, .profile = profile};
 }
 
 const char *function_for(Unit *unit, const char *key, const char *hint, bool *is_new)

@@ -29,8 +29,9 @@ struct Unit {
     Arena *arena;
     const Build *build;
     KernelPrinter *print_kernel;
-    Emitter functions;    /* launchers and programs, and the CPU's tables and scalar kernels: compiled once */
+    Emitter functions;    /* launchers and programs, and the CPU's tables: compiled once */
     Emitter kernels;      /* compiled for each instruction set, or for the GPU */
+    Emitter scalars;      /* the CPU's kernels that have no vectors: compiled once */
     Strings vector_names; /* of the CPU's */
     Strings faults;       /* a gradc_fault for each check */
     unsigned needs[TYPE_COUNT];

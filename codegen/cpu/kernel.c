@@ -43,7 +43,7 @@ static void emit_launcher(Emitter *e, Nest *n, const char *name, const char *tas
     emit_close(e, "");
 }
 
-/* Prints both functions into `once`, but a task with vectors into `vectors`. */
+/* Prints the launcher into `once`, and the task into `vectors` if it has any. */
 Parameters print_cpu_kernel(Unit *unit, const Step *step, const char *name, Emitter *once, Emitter *vectors)
 {
     Arena *arena = once->text.arena;
@@ -55,10 +55,10 @@ Parameters print_cpu_kernel(Unit *unit, const Step *step, const char *name, Emit
     counts = arena_printf(arena, "%s, %s", counts, nest_size(&n, total_work(step->kernel, units->table)));
     const char *task = arena_printf(arena, "%s_task", name ? name : "");
     bool per_isa = n.vector || n.borrows_vectors;
+    Emitter *home = per_isa || !name ? vectors : &unit->scalars;
     if (name)
-        emit_step_comment(per_isa ? vectors : once, step);
-    emit_task(per_isa ? vectors : once, &n, per_isa ? arena_printf(arena, "GRADC_FOR_TARGET(%s)", task) : task,
-              symbols);
+        emit_step_comment(home, step);
+    emit_task(home, &n, per_isa ? arena_printf(arena, "GRADC_FOR_TARGET(%s)", task) : task, symbols);
     emit_launcher(once, &n, name ? name : "", per_isa ? arena_printf(arena, "KERNELS->%s", task) : task, counts);
     if (name && per_isa)
         VEC_PUSH(arena, unit->vector_names, task);

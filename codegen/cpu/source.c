@@ -20,9 +20,10 @@ static Paster paste_runtime(const Unit *unit, const Emitter *spec, const CodeOpt
 {
     static const char *const headers[] = {"runtime/cpu/backend.h", "runtime/cpu/launch.h", "runtime/cpu/target.h"};
     Arena *arena = unit->arena;
-    const char *code = arena_printf(arena, "%s%s%s", text_string(&unit->functions.text),
+    const char *code = arena_printf(arena, "%s%s%s%s", text_string(&unit->functions.text), text_string(&unit->scalars.text),
                                     text_string(&unit->kernels.text), text_string(&spec->text));
     Paster paster = paster_new(arena);
+    paster.parts_glue = true;
     for (int k = 0; k < LENGTH(optional_parts); k++)
         if (!strstr(code, arena_printf(arena, "GRADC_%s", optional_parts[k])))
             VEC_PUSH(arena, paster.unused, optional_parts[k]);
@@ -45,6 +46,14 @@ static Paster paste_runtime(const Unit *unit, const Emitter *spec, const CodeOpt
     return paster;
 }
 
+static void emit_scalar_kernels(FileScope *scope, const Unit *unit)
+{
+    Emitter own = emitter_new(unit->arena, 0);
+    emit_heading(&own, "The model's scalar kernels");
+    emit_all(&own, &unit->scalars);
+    file_scope_add(scope, &own);
+}
+
 const char *generate_cpu_source(const Build *build, const CodeOptions *options)
 {
     Unit unit = unit_new(build, print_cpu_kernel, options->profile);
@@ -57,17 +66,21 @@ const char *generate_cpu_source(const Build *build, const CodeOptions *options)
     emit_preamble(&scope, build, options, "CPU");
     emit_heading(&e, "The runtime's declarations");
     text_add(&e.text, text_string(&paster.headers));
+    emit_frame(&e, "passes");
     emit_heading(&e, "The instruction sets");
     emit_target_choice(&scope, &unit, &paster, options);
+    emit_scalar_kernels(&scope, &unit);
+    emit_line(&e, "GRADC_BEGIN_GLUE");
     emit_model(&scope, &unit, &spec, options);
+    emit_line(&e, "GRADC_END_GLUE\n");
     if (!options->link_runtime) {
         emit_heading(&e, "The runtime's definitions");
-        emit_line(&e, "#ifndef GRADC_LINKED\n%s#endif\n", text_string(&paster.sources));
+        emit_line(&e, "#ifndef GRADC_LINKED\nGRADC_BEGIN_GLUE\n%sGRADC_END_GLUE\n\n%s#endif\n", text_string(&paster.glue), text_string(&paster.sources));
     }
     emit_ending(&scope, build, options);
     emit_line(&e, "#else\n");
     emit_heading(&e, "The runtime's vector functions");
-    emit_target_part(&scope, &unit, &paster);
+    emit_target_part(&scope, &unit, &paster, options);
     emit_line(&e, "#endif");
     return text_string(&e.text);
 }

@@ -174,11 +174,20 @@ void paste_templates(const Unit *unit, Paster *paster)
     prune_templates(paster, text_string(&users.text));
 }
 
-void emit_target_part(const FileScope *scope, const Unit *unit, const Paster *paster)
+/* Plain C runs only on an x86-64 from before AVX2, if the file has that too. */
+static void emit_if_spare(Emitter *e, const CodeOptions *options, const char *line)
+{
+    if (options->isas >> GRADC_ISA_AVX2 & 1)
+        emit_line(e, "#if GRADC_TARGET == GRADC_TARGET_PORTABLE && GRADC_CAN_AVX2\n%s\n#endif\n", line);
+}
+
+void emit_target_part(const FileScope *scope, const Unit *unit, const Paster *paster, const CodeOptions *options)
 {
     Emitter own = emitter_new(unit->arena, 0), *e = &own;
     emit_heading(e, "The model's vector kernels");
+    emit_if_spare(e, options, "GRADC_BEGIN_GLUE /* few processors lack AVX2 */");
     emit_all(e, &unit->kernels);
+    emit_if_spare(e, options, "GRADC_END_GLUE");
     emit_table(e, unit);
     text_printf(&scope->file->text, "%s%s", text_string(&paster->vectors),
                 file_scope_rename(scope, text_string(&e->text)));

@@ -14,6 +14,6 @@ void paste_templates(const Unit *unit, Paster *paster);
 void emit_target_choice(FileScope *scope, const Unit *unit, const Paster *paster, const CodeOptions *options);
 
 /* What each of those inclusions sees. */
-void emit_target_part(const FileScope *scope, const Unit *unit, const Paster *paster);
+void emit_target_part(const FileScope *scope, const Unit *unit, const Paster *paster, const CodeOptions *options);
 
 #endif

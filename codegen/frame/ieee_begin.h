@@ -12,6 +12,7 @@
 #error "fast-math would change this model's results: add /fp:precise for this file"
 #elif defined(__GNUC__) && !defined(__clang__)
 #pragma GCC push_options
+#pragma GCC diagnostic push
 #pragma GCC optimize("no-fast-math", "fp-contract=off", "no-single-precision-constant")
 #elif defined(__FAST_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
 #error "fast-math would change this model's results: add -fno-fast-math for this file"

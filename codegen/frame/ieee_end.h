@@ -1,5 +1,6 @@
 /* The build's own arithmetic, for any code that follows. */
 #if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic pop
 #pragma GCC pop_options
 #elif defined(__clang__)
 #pragma STDC FP_CONTRACT DEFAULT
