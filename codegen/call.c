@@ -67,7 +67,7 @@ static void emit_conv_shape(Emitter *e, Scope *scope, const ConvShape *shape)
     emit_close(e, ";");
 }
 
-const char *emit_call(Unit *unit, const Step *step, Parameters *parameters)
+const char *emit_call(Unit *unit, const Step *step, bool epilogue, Parameters *parameters)
 {
     Arena *arena = unit->arena;
     const Call *call = step->call;
@@ -93,10 +93,12 @@ const char *emit_call(Unit *unit, const Step *step, Parameters *parameters)
     } else {
         list_add(&head, "const %s *a, const %s *b, %s *c, bool add, void *scratch", c_element(call->a.buffer),
                  c_element(call->b.buffer), real);
+        if (epilogue)
+            list_add(&head, "gradc_epilogue *epilogue");
         if (on_gpu)
             emit_line(&body, "gradc_cuda_%s(&call->gpu->queue, &shape, &method, a, b, c, add, scratch);", kind);
         else
-            emit_line(&body, "KERNELS->%s_%s(&shape, &method, a, b, c, add, call->pool, scratch);", kind, type);
+            emit_line(&body, "KERNELS->%s_%s(&shape, &method, a, b, c, add, call->pool, scratch, %s);", kind, type, epilogue ? "epilogue" : "NULL");
     }
     bool is_new;
     const char *name = function_for(unit, arena_printf(arena, "%s%s", text_string(&head), text_string(&body.text)),

@@ -48,7 +48,7 @@ static void add_winograd(MethodCode *code, const gradc_winograd_method *m)
         m->rows, m->columns, m->depth, m->slab, shared[m->shared], m->packed ? ", .packed = true" : "",
         m->guarded ? ", .guarded = true" : "");
     if (m->apart)
-        add(code, ", .apart = %d, .apart_bytes = %" PRId64, m->apart, m->apart_bytes);
+        add(code, ", .apart = %d%s, .apart_bytes = %" PRId64, m->apart, m->parts ? ", .parts = true" : "", m->apart_bytes);
     add(code, "}");
 }
 

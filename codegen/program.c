@@ -18,7 +18,7 @@ typedef struct {
     SizeList scheduled;  /* the steps of snapshot schedules that are in scope as variables: each takes a walk to find */
     int before_section;  /* how many of those the open section found */
     Parameters outside;  /* the symbols that it needs from elsewhere */
-    bool checks;
+    bool checks, has_epilogues;
     const char *heading; /* of the open section, if there is one */
     Strings declared;    /* in it */
     Emitter statements;  /* which follow its declarations */
@@ -300,7 +300,22 @@ static const char *timed(Function *f, const Step *step, const char *statement)
                         statement);
 }
 
-static void emit_step(Function *f, const Step *step)
+/* Its job lasts as long as the section. */
+static void prepare_epilogue(Function *f, const Step *step)
+{
+    Parameters parameters = {0};
+    const char *name = emit_kernel(f->unit, step, &parameters);
+    Text data = {.arena = f->unit->arena}, sizes = data;
+    VEC_EACH (Buffer *, buffer, parameters.buffers)
+        list_add(&data, "%s", pointer(f, *buffer));
+    VEC_EACH (Size, symbol, parameters.symbols)
+        list_add(&sizes, "%s", size_in(f, *symbol));
+    emit_line(&f->statements, "%s(&epilogue, &(gradc_job){call, (const void *[]){%s}, %s});", name, text_string(&data),
+              sizes.length ? arena_printf(f->unit->arena, "(const int64_t[]){%s}", text_string(&sizes)) : "NULL");
+    f->has_epilogues = true;
+}
+
+static void emit_step(Function *f, const Step *step, const Step *epilogue)
 {
     if (step->guard == GUARD_REPLACING && f->unit->build->target.borrows)
         return; /* the runtime zeroes the caller's gradients */
@@ -308,7 +323,10 @@ static void emit_step(Function *f, const Step *step)
     f->step = step;
     enter_section(f, step);
     emit_copies(f, false);
-    const char *name = (step->kind == STEP_KERNEL ? emit_kernel : emit_call)(f->unit, step, &parameters);
+    if (epilogue)
+        prepare_epilogue(f, epilogue);
+    const char *name = step->kind == STEP_KERNEL ? emit_kernel(f->unit, step, &parameters)
+                                                 : emit_call(f->unit, step, epilogue, &parameters);
     Text arguments = {.arena = f->unit->arena};
     list_add(&arguments, "call");
     VEC_EACH (Size, symbol, parameters.symbols)
@@ -323,6 +341,8 @@ static void emit_step(Function *f, const Step *step)
     }
     if (step->kind == STEP_CALL)
         list_add(&arguments, "%s, %s", size_in(f, step->call->keep), arena_pointer(f, step->scratch, "char"));
+    if (epilogue)
+        list_add(&arguments, "&epilogue");
     if (step->guard == GUARD_WANTED)
         emit_line(&f->statements, "if (call->outputs[%d])", step->output);
     else if (step->guard == GUARD_REPLACING)
@@ -362,6 +382,8 @@ static const char *finish(Function *f, const char *hint, const char *head, Emitt
         emit_line(lines, "const int64_t %s = %s->sizes[%d];", size_in(f, symbol), source,
                   f->shared ? k : size_symbol(symbol)->number);
     }
+    if (f->has_epilogues)
+        emit_line(lines, "gradc_epilogue epilogue;");
     emit_all(lines, &f->body);
     if (!f->body.text.length)
         emit_line(lines, "(void)call;");
@@ -427,7 +449,7 @@ static void emit_loop(Function *f, const Step *step)
 static void emit_block(Function *f, const Block *block)
 {
     VEC_EACH (Step, step, block->steps) {
-        if (step_does_nothing(step))
+        if (step_does_nothing(step) || step->epilogue)
             continue;
         if (step->kind == STEP_AWAIT)
             emit_await(f, step->transfer);
@@ -436,7 +458,7 @@ static void emit_block(Function *f, const Block *block)
         else if (step->kind == STEP_LOOP)
             emit_loop(f, step);
         else
-            emit_step(f, step);
+            emit_step(f, step, step < &VEC_LAST(block->steps) && step[1].epilogue ? step + 1 : NULL);
         if (has_check(step) && !f->unit->build->target.cuda)
             emit_return_on_fault(f);
     }

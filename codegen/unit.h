@@ -46,7 +46,7 @@ Unit unit_new(const Build *build, KernelPrinter *print_kernel, bool profile);
 /* These print a function, unless one with the same text exists, and return its name. */
 const char *emit_program(Unit *unit, const Program *program);
 const char *emit_kernel(Unit *unit, const Step *step, Parameters *parameters);
-const char *emit_call(Unit *unit, const Step *step, Parameters *parameters);
+const char *emit_call(Unit *unit, const Step *step, bool epilogue, Parameters *parameters);
 
 /* The name of the function whose text is `key`. If there is none, it is given one, and `is_new` is set. */
 const char *function_for(Unit *unit, const char *key, const char *hint, bool *is_new);

@@ -111,9 +111,9 @@ static double best_seconds(const Trial *trial, gradc_pool *pool)
     for (int calls = 0; calls < 5 || now() - began < 0.2; calls++) {
         const double start = now();
         if (is_conv)
-            v_conv(&trial->conv, &trial->conv_method, a, read, c, add, pool, scratch);
+            v_conv(&trial->conv, &trial->conv_method, a, read, c, add, pool, scratch, NULL);
         else
-            v_product(&trial->product, &trial->product_method, a, read, c, add, pool, scratch);
+            v_product(&trial->product, &trial->product_method, a, read, c, add, pool, scratch, NULL);
         best = fmin(best, now() - start);
     }
     free(a), free(b), free(c), free(scratch), free(packed);

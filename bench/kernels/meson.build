@@ -19,6 +19,7 @@ foreach bits : ['32', '64']
     '../../runtime/cpu/axes.c',
     '../../runtime/cpu/conv.c',
     '../../runtime/cpu/depthwise.c',
+    '../../runtime/cpu/epilogue.c',
     '../../runtime/cpu/lines.c',
     '../../runtime/cpu/narrow.c',
     '../../runtime/cpu/patches.c',

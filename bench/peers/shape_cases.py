@@ -21,6 +21,7 @@ class ShapeCase:
     data: Mapping[str, Shape]
     weights: Mapping[str, Shape] = field(default_factory=dict)
     indices: Mapping[str, tuple[Shape, int]] = field(default_factory=dict)  # each with the size of its axis
+    layer: str = ""  # the module that has the weights, as `net`; they are then drawn small
     image: bool = False  # x is stored channels-last, as between layers; PyTorch also tries its default format
 
 
@@ -63,6 +64,25 @@ def indexed(name: str, gdl: str, twin: Callable[..., torch.Tensor], i: Shape, si
     return ShapeCase(name, f"`{gdl}`, {_by(data['x'])} at {_by(i)}", gdl, twin, data, indices={"i": (i, size)})
 
 
+def recurrent(kind: str, x: Shape, hidden: int, layers: int) -> ShapeCase:
+    module = getattr(torch.nn, kind)(x[-1], hidden, num_layers=layers)
+    shapes = {name: tuple(weight.shape) for name, weight in module.named_parameters()}
+
+    def twin(x: torch.Tensor, *weights: torch.Tensor) -> torch.Tensor:
+        result: torch.Tensor = torch.func.functional_call(module, dict(zip(shapes, weights)), x)[0]
+        return result
+
+    return ShapeCase(
+        kind.lower(),
+        f"{_by(x)} to {hidden}, {layers} layers",
+        "net(x)[0]",
+        twin,
+        {"x": x},
+        {f"net.{name}": shape for name, shape in shapes.items()},
+        layer=f"{kind}({x[-1]}, {hidden}, num_layers = {layers})",
+    )
+
+
 BOX = [127, 255, 129]
 
 CASES = [
@@ -94,6 +114,8 @@ CASES = [
     product("batched", [48, 100, 40], [48, 40, 100]),
     product("batched-tiny", [20000, 4, 4], [20000, 4, 4]),
     product("batched-vectors", [512, 1, 64], [512, 64, 128]),
+    recurrent("GRU", [100, 32, 128], 256, 2),
+    recurrent("LSTM", [100, 32, 128], 256, 2),
     unary("sum-first", BOX, "sum(x, 0)", lambda x: x.sum(0)),
     unary("sum-middle", BOX, "sum(x, 1)", lambda x: x.sum(1)),
     unary("sum-last", BOX, "sum(x, 2)", lambda x: x.sum(2)),

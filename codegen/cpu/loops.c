@@ -67,13 +67,14 @@ static int64_t choose_chunk(const Nest *n)
     return !kernel->serial ? MAP_CHUNK : few ? SMALL_CHUNK : COLUMN_CHUNK;
 }
 
-/* If each lane of an access has a cache line of its own, the outer loop that runs along those lines; otherwise -1. */
+/* If the lanes of an access lie apart, the outer loop that runs along their cache lines or between them; or else -1. */
 static int loop_along_lines(const Nest *n, const Buffer *buffer, Size address)
 {
     Size step = buffer ? lane_step(n, address) : NULL;
-    for (int k = 0; step && step->high >= BAND_ROWS && k < n->inner; k++) {
+    for (int k = 0; step && step->high > 1 && k < n->inner; k++) {
         Size slope = size_slope(kernel_size(n->kernel, address), n->kernel->index[k]);
-        if (slope && size_is(slope, 1) && kernel_count(n->kernel, k)->high >= BAND_ROWS / 2)
+        const int64_t count = kernel_count(n->kernel, k)->high;
+        if (slope && size_is(slope, 1) && (step->high >= BAND_ROWS ? count >= BAND_ROWS / 2 : count == step->high))
             return k;
     }
     return -1;
@@ -94,7 +95,7 @@ static int choose_band(const Nest *n)
 }
 
 /* Opens the loop over units, and finds each one's indices. */
-static Size open_units(Loops *l, Sizes *sizes)
+static Units open_units(Loops *l, Sizes *sizes)
 {
     Nest *n = l->n;
     const Kernel *kernel = n->kernel;
@@ -107,10 +108,12 @@ static Size open_units(Loops *l, Sizes *sizes)
     emit_values(n, 0);
     emit_open(&n->body, "for (int64_t unit = first; unit < last; unit++)");
     Size units = sizes->one;
+    Units all = {.within = units, .turns = 1};
     for (int k = kernel->rank; k-- > 0;) {
         if (!(shared & AXIS(k)))
             continue;
-        Size count = size_ceil_div(kernel_count(kernel, k), k == n->inner ? l->chunk : k == l->band ? BAND_ROWS : 1);
+        all = (Units){.within = units, .turns = k == n->inner ? l->chunk : k == l->band ? BAND_ROWS : 1};
+        Size count = size_ceil_div(kernel_count(kernel, k), all.turns);
         /* An empty axis leaves no units, but compilers would warn of a division by its size. */
         const char *index = size_is(units, 1) || size_is(units, 0)
                                 ? "unit"
@@ -131,7 +134,8 @@ static Size open_units(Loops *l, Sizes *sizes)
     l->from = chunked ? "from" : "0";
     l->to = chunked ? "to" : n->inner < 0 ? NULL : count_of(l, n->inner);
     emit_values(n, l->open = n->inner < 0 ? 0 : shared & ~AXIS(n->inner));
-    return units;
+    all.count = units;
+    return all;
 }
 
 static void line(Nest *n, const char *text)
@@ -376,11 +380,11 @@ static void emit_column_reductions(Loops *l)
     leave(l, 1);
 }
 
-Size emit_loops(Nest *n)
+Units emit_loops(Nest *n)
 {
     Loops l = {.n = n};
     const Kernel *kernel = n->kernel;
-    Size units = open_units(&l, n->unit->build->model->sizes);
+    const Units units = open_units(&l, n->unit->build->model->sizes);
     if (!kernel_reduces(kernel))
         emit_map(&l);
     else if (n->vector && !l.chunk)

@@ -22,7 +22,13 @@ void emit_vector_store(Nest *n, const Store *store, const char *value);
 /* kernel.c */
 KernelPrinter print_cpu_kernel;
 
-/* loops.c: prints the body, and returns the number of units that threads share. */
-Size emit_loops(Nest *n);
+/* What threads share. Each `turns` of the outermost loop have `within` units, which follow one another. */
+typedef struct {
+    Size count, within;
+    int64_t turns;
+} Units;
+
+/* loops.c: prints the body. */
+Units emit_loops(Nest *n);
 
 #endif

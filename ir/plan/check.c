@@ -166,6 +166,16 @@ static void replay_call(Replay *r, const Space *space, const Step *step)
         read_buffer(r, call->a.buffer);
 }
 
+/* An epilogue writes while its call still reads, and uses its scratch. */
+static void replay_epilogue(Replay *r, const Space *space, const Step *step)
+{
+    const Buffer *const busy[] = {step[-1].call->a.buffer, step[-1].call->b.buffer, step[-1].scratch};
+    VEC_EACH (Store, store, step->kernel->stores)
+        for (int k = 0; k < LENGTH(busy); k++)
+            if (store->buffer == busy[k] || (store->buffer->bytes && clash(r, space, store->buffer, busy[k])))
+                fail(r, busy[k], "is overwritten by an epilogue while its call runs");
+}
+
 /* Nothing may have taken the bytes of either end by the time that it is awaited. */
 static void replay_transfer(Replay *r, const Space *space, const Step *step)
 {
@@ -224,6 +234,8 @@ static void replay_block(Replay *r, const Space *space)
     VEC_EACH (Step, step, space->block->steps) {
         if (step->kind != STEP_LOOP && !step->transfer)
             check_reach(r, step);
+        if (step->epilogue)
+            replay_epilogue(r, space, step);
         if (step->kind == STEP_KERNEL)
             replay_kernel(r, space, step->kernel);
         else if (step->kind == STEP_LOOP)

@@ -39,6 +39,7 @@ typedef struct {
     Exprs leaves;             /* each load and INDEX */
     Exprs picks;              /* each expression whose symbol is in an address */
     int cost;
+    Size epilogue_stride; /* if it may be an epilogue, the elements of the call's result that each outermost turn reads */
     /* Loops are merged and split without rebuilding the expressions, by these replacements in turn. */
     VEC(Replacement) renamed;
 } Kernel;

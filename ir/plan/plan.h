@@ -118,6 +118,7 @@ typedef struct {
     Transfer *transfer;
     Block *body;
     Buffer *scratch; /* for a loop, the space of its body */
+    bool epilogue;   /* the kernel runs during the call before it: see runtime/cpu/epilogue.h */
     bool carries;    /* it copies a carried value into place, at the end of a turn */
 } Step;
 

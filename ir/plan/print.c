@@ -33,7 +33,7 @@ static void print_accesses(Text *text, const Step *step, bool writes)
 static void print_work(Text *text, const Step *step)
 {
     if (step->kind == STEP_KERNEL) {
-        text_add(text, "kernel [");
+        text_add(text, step->epilogue ? "epilogue [" : "kernel [");
         for (int k = 0; k < step->kernel->rank; k++)
             text_printf(text, "%s%s%s", k ? ", " : "", step->kernel->serial & AXIS(k) ? "serial " : "",
                         size_text(text->arena, kernel_count(step->kernel, k)));

@@ -10,7 +10,7 @@ static int last_long_axis(Shape shape)
 
 static Layout layout(int axis, int strength)
 {
-    return (Layout){axis, strength};
+    return (Layout){axis, strength, false};
 }
 
 static Layout plain(const Node *node, int strength)
@@ -85,7 +85,8 @@ static Layout of_contraction(const Node *node, const Layout *layouts)
                        layouts[node->in[1]->id].strength == LAYOUT_CHANNELS};
     int side = channels[0] != channels[1] ? channels[1] : node_bytes(node->in[1]) > node_bytes(node->in[0]);
     Layout x = layouts[node->in[side]->id], result = plain(node, LAYOUT_PLAIN);
-    if (x.strength < LAYOUT_CHANNELS && features_axis(node, side) >= 0)
+    const bool packed = node->graph->index && layouts[behind_views(node->in[side])->id].variable; /* and so no points */
+    if (x.strength < LAYOUT_CHANNELS && !packed && features_axis(node, side) >= 0)
         return layout(features_axis(node, side), LAYOUT_CHANNELS);
     for (int k = 0; x.strength == LAYOUT_CHANNELS && k < node->shape.rank; k++) {
         bool is_new = true;
@@ -174,9 +175,12 @@ static void lay_out_body(Lowerer *p, const Node *loop, const Layout *outer)
     const Graph *body = loop->attr.body;
     Layout *layouts = NEW_ARRAY(p->arena, Layout, body->nodes.count);
     *map_slot(p->arena, &p->layouts, &body, sizeof body) = layouts;
-    EACH_NODE (node, body)
-        if (node->op == OP_ARG)
-            layouts[node->id] = outer[loop->in[node->attr.arg.index]->id];
+    EACH_NODE (node, body) {
+        if (node->op != OP_ARG)
+            continue;
+        layouts[node->id] = outer[loop->in[node->attr.arg.index]->id];
+        layouts[node->id].variable = outer[behind_views(loop->in[node->attr.arg.index])->id].variable;
+    }
     for (bool changed = true; changed;) {
         propagate(p, body, layouts);
         changed = false;
@@ -208,8 +212,10 @@ void choose_layouts(Lowerer *p, const Graph *graph)
 {
     Layout *layouts = NEW_ARRAY(p->arena, Layout, graph->nodes.count);
     *map_slot(p->arena, &p->layouts, &graph, sizeof graph) = layouts;
-    EACH_NODE (node, graph)
+    EACH_NODE (node, graph) {
         layouts[node->id] = plain(node, LAYOUT_PLAIN);
+        layouts[node->id].variable = node->op == OP_ARG && node->attr.arg.kind == ARG_VARIABLE;
+    }
     propagate(p, graph, layouts);
 }
 

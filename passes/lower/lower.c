@@ -87,11 +87,13 @@ static void finish(Lowering *l)
     guard_outputs(l->block);
     fuse_kernels(l->p, l->block);
     elide_carry_copies(l->p->arena, l->block);
+    clear_way_for_epilogues(l->p->arena, l->block);
     shape_kernels(l);
     schedule_fetches(l);
     if (l->p->options->target.borrows)
         make_room_for_copies(l);
     find_live_ranges(l->p->arena, l->block);
+    settle_epilogues(l->block);
 }
 
 static Block *new_body(const Lowering *l, const Graph *graph)

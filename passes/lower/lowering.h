@@ -8,6 +8,7 @@
 typedef struct {
     int axis; /* -1 if it has no long axis */
     enum { LAYOUT_ANY, LAYOUT_PLAIN, LAYOUT_CHANNELS } strength;
+    bool variable; /* it is an argument that holds one */
 } Layout;
 
 /* What lasts for a whole program. */
@@ -221,8 +222,11 @@ void end_turn_transfers(Lowering *l);
 Offloads choose_offloads(const Lowering *l);
 void make_offloads(Lowering *l, int before);
 
-/* fuse.c, split.c and liveness.c work on a block's finished steps. */
+/* fuse.c, epilogues.c, split.c and liveness.c work on a block's finished steps. */
 void fuse_kernels(Lowerer *p, Block *block);
+void clear_way_for_epilogues(Arena *arena, Block *block);
+Size epilogue_stride(const Block *block, const Step *call, const Step *kernel); /* as in Kernel, or NULL */
+void settle_epilogues(Block *block);
 void shape_kernels(Lowering *l);
 void elide_carry_copies(Arena *arena, Block *block);
 void find_live_ranges(Arena *arena, Block *block);

@@ -5,6 +5,9 @@
 
 #include "passes/lower/lowering.h"
 
+/* Of an epilogue. A band should stay in the second cache until it is whole, and the last ones keep threads waiting. */
+enum { BAND_ELEMENTS = 32768, MOST_BANDS = 512, BANDS_A_THREAD = 4 };
+
 static bool runs_as_one(const Kernel *kernel, int loop, Size size)
 {
     size = kernel_size(kernel, size);
@@ -43,6 +46,23 @@ static void collapse(Lowerer *p, Kernel *kernel)
     }
 }
 
+/* A CPU's vectors run along the innermost loop. Where that is too short to fill one, as over a pixel's colours, the
+ * long loop before it takes its place. */
+static void lengthen_innermost(const Block *block, Kernel *kernel)
+{
+    enum { SHORT = 4, LONG = 64 };
+    const int inner = kernel->rank - 1, outer = inner - 1;
+    if (block->machine->device || kernel->alone || outer < 0 || kernel->picks.count ||
+        kernel_count(kernel, inner)->high >= SHORT || kernel_count(kernel, outer)->high < LONG ||
+        size_mentions(kernel_count(kernel, inner), kernel->index[outer]))
+        return;
+    const Size index = kernel->index[inner];
+    kernel->index[inner] = kernel->index[outer];
+    kernel->index[outer] = index;
+    if (!(kernel->serial & AXIS(inner)) != !(kernel->serial & AXIS(outer)))
+        kernel->serial ^= AXIS(inner) | AXIS(outer);
+}
+
 static int longest_serial_loop(const Kernel *kernel)
 {
     int longest = __builtin_ctz(kernel->serial);
@@ -57,7 +77,19 @@ static int64_t count_parts(const Block *block, const Kernel *kernel)
     if (!kernel_splits(kernel))
         return 1;
     double rows = (double)kernel_count(kernel, longest_serial_loop(kernel))->high;
-    return (int64_t)fmin(block->machine->reduction_parts(block, kernel), rows / 32);
+    const double bands = kernel->epilogue_stride ? fmin(kernel_bound(kernel, ~0u) / BAND_ELEMENTS, MOST_BANDS) : 0;
+    return (int64_t)fmin(fmax(block->machine->reduction_parts(block, kernel), bands), rows / 32);
+}
+
+/* An epilogue's outermost loop makes its bands. So that is the one to cut if it is reduced, and otherwise none is. */
+static int64_t parts_of_epilogue(const Block *block, Kernel *kernel)
+{
+    const bool reduced = kernel->serial & AXIS(0);
+    const int64_t parts = reduced && longest_serial_loop(kernel) == 0 ? count_parts(block, kernel) : 1;
+    if ((reduced ? parts : kernel_count(kernel, 0)->high) >= BANDS_A_THREAD * block->threads)
+        return parts;
+    kernel->epilogue_stride = NULL;
+    return count_parts(block, kernel);
 }
 
 /* Sends a reduction's result to a row of partial results, and has `merger` reduce those. */
@@ -96,6 +128,7 @@ static Kernel *split(Lowering *l, Kernel *kernel, int64_t parts)
     Size start = size_mul(each, part), within = size_index("i", size_min(each, size_sub(rows, start)));
     rename_index(l->p->arena, kernel, kernel->index[loop], size_add(start, within));
     kernel->index[loop] = within;
+    kernel->epilogue_stride = kernel->epilogue_stride ? size_mul(kernel->epilogue_stride, each) : NULL;
     memmove(&kernel->index[1], &kernel->index[0], (size_t)kernel->rank++ * sizeof(Size));
     kernel->index[0] = part;
     kernel->serial <<= 1;
@@ -111,8 +144,10 @@ void shape_kernels(Lowering *l)
         if (step->kind != STEP_KERNEL)
             continue;
         collapse(l->p, step->kernel);
+        lengthen_innermost(l->block, step->kernel);
         step->kernel->shared = l->block->threads > 1;
-        int64_t parts = count_parts(l->block, step->kernel);
+        step->kernel->epilogue_stride = step > before.steps.items ? epilogue_stride(l->block, step - 1, step) : NULL;
+        const int64_t parts = step->kernel->epilogue_stride ? parts_of_epilogue(l->block, step->kernel) : count_parts(l->block, step->kernel);
         if (parts > 1) {
             Step merging = {.kind = STEP_KERNEL,
                             .guard = step->guard,

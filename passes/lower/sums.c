@@ -119,6 +119,22 @@ static bool take_apart(Lowering *l, Sum *sum, Node *node, Place place, Cover cov
     return true;
 }
 
+/* Such as the gradient of a part that two splits share. Each sum can take that part, with no zeros around it. */
+static bool is_shared_part(const Lowering *l, const Node *node)
+{
+    return node->op == OP_EMBED && node->count == 1 && l->uses[node->id] > 1 && !l->absorbed[node->id] &&
+           shape_bound(node->in[0]->shape) <= shape_bound(node->shape) / 2;
+}
+
+static void take_shared_part(Lowering *l, Sum *sum, Node *embed, Place part, Cover cover)
+{
+    Node *x = embed->in[0];
+    add_term(l, sum, (Addend){TERM_VALUE, x, 0, part, embedded_cover(embed, cover), .when = embed->id});
+    l->uses[embed->id]--;
+    l->uses[x->id]++;
+    l->in_memory[x->id] |= node_family(x) == FAMILY_ELEMENTWISE;
+}
+
 /* Whether taking the value apart saves storing something. An ADD of plain values is better left to one kernel. */
 static bool has_parts(const Lowering *l, const Node *node, bool products)
 {
@@ -128,7 +144,7 @@ static bool has_parts(const Lowering *l, const Node *node, bool products)
         return products;
     bool passes = node->op == OP_ADD || (products && node_is_view(node));
     for (int k = 0; passes && k < node->count; k++)
-        if (l->uses[node->in[k]->id] == 1 && has_parts(l, node->in[k], products))
+        if ((l->uses[node->in[k]->id] == 1 && has_parts(l, node->in[k], products)) || (node->op == OP_ADD && is_shared_part(l, node->in[k])))
             return true;
     return false;
 }
@@ -139,8 +155,11 @@ static void collect(Lowering *l, Sum *sum, Node *node, Place place, Cover cover,
         return;
     bool wanted =
         l->uses[node->id] == 1 && (has_parts(l, node, true) || (node->op == OP_RESHAPE && needs_copy(l, node)));
+    Place part;
     if (wanted && take_apart(l, sum, node, place, cover))
         l->absorbed[node->id] = true;
+    else if (is_shared_part(l, node) && embed_place(node, &place, &part))
+        take_shared_part(l, sum, node, part, cover);
     else
         add_term(l, sum, (Addend){TERM_VALUE, node, 0, place, cover, .when = when});
 }
@@ -209,6 +228,16 @@ void add_sum(Lowering *l, Node *value, Place place, Size keep)
     schedule(l, sum, value->id);
 }
 
+static bool needs_own_sum(const Lowering *l, const Node *node);
+
+/* A value that the turn uses too, and that needs a buffer anyway, can be made in its part of a tape. */
+static bool can_live_in_tape(const Lowering *l, const Result *result, const Node *value, const Place *part)
+{
+    return result->kind == RESULT_FILL && !is_read_in_turns(l->graph, result) && l->uses[value->id] > 1 &&
+           !l->places[value->id] && !l->absorbed[value->id] && needs_own_sum(l, value) && !part->buffer->encoding && !node_is_bf16(value) &&
+           part->buffer->kind == BUFFER_ARENA && unit_stride_axis(part, value->shape) == l->layouts[value->id].axis;
+}
+
 /* What one turn adds to a loop's result. A placed part finds zeros there, or nothing yet, so it may replace them. */
 void add_turn_sum(Lowering *l, const Result *result, const Addend *term)
 {
@@ -222,6 +251,11 @@ void add_turn_sum(Lowering *l, const Result *result, const Addend *term)
         return;
     }
     const Size keep = result->kind == RESULT_ADD ? l->p->sizes->one : term->keep;
+    if (size_is(keep, 0) && l->uses[value->id] == 1 && can_live_in_tape(l, result, value->in[0], &part)) {
+        l->places[value->in[0]->id] = arena_copy(l->p->arena, &part, sizeof part);
+        l->absorbed[value->id] = true;
+        return;
+    }
     if (part.buffer->remote)
         part = double_buffer_for_sending(l, value->in[0], &part, keep, term->zeroes);
     bool shared = l->uses[value->id] > 1;
@@ -303,12 +337,14 @@ void add_own_sums(Lowering *l)
             add_loop_sums(l, node);
         if (!needs_own_sum(l, node))
             continue;
-        Place *place = l->places[node->id] = own_place(l, node, l->layouts[node->id].axis);
+        const bool in_tape = l->places[node->id] != NULL;
+        Place *place = l->places[node->id] = in_tape ? l->places[node->id] : own_place(l, node, l->layouts[node->id].axis);
         Sum *sum = new_sum(l, node, *place, l->p->sizes->zero);
         Cover all = {.kind = COVER_ALL};
         if (!take_apart(l, sum, node, *place, all))
             add_term(l, sum, (Addend){TERM_DIRECT, node, 0, *place, all, .when = node->id});
-        offload_sum(l, sum);
+        if (!in_tape)
+            offload_sum(l, sum);
         schedule(l, sum, node->id);
     }
 }

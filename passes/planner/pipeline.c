@@ -66,6 +66,11 @@ PASS(differentiate)
                                    : graph;
 }
 
+PASS(narrow)
+{
+    return p->problem->derivatives ? narrow_products(p->b, graph) : graph;
+}
+
 PASS(sink)
 {
     return p->problem->derivatives && p->choices->lift ? simplify(p->b, sink_products(p->b, graph)) : graph;
@@ -122,6 +127,7 @@ PASS(expand)
     X(JOINT, lift) \
     X(JOINT, crop) \
     X(JOINT, differentiate) \
+    X(JOINT, narrow) \
     X(JOINT, sink) \
     X(JOINT, widen) \
     X(TILED, tile) \

@@ -48,8 +48,48 @@ static Moments moments_of(Builder *b, Node *x, Axes axes)
     return m;
 }
 
+/* How many times over a map's entry repeats each position along that axis of its source, in a row; or 0. */
+static int64_t repeats_of(const Node *embed, int axis)
+{
+    const Symbol *entry = size_symbol(embed->attr.map[axis]);
+    if (!entry || entry->kind != SYMBOL_DIV || entry->a != entry->a->table->axes[axis] || !size_is_fixed(entry->b))
+        return 0;
+    return embed->in[0]->shape.axis[axis] == size_mul(embed->shape.axis[axis], entry->b) ? entry->b->low : 0;
+}
+
+/* The gradient of a repeat or an upsampling is a sum over each window, which needs no zeros and which threads share. */
+static Node *sum_of_repeats(Copier *c, Node *embed)
+{
+    const Shape from = embed->in[0]->shape;
+    if (embed->count > 1 || from.rank != embed->shape.rank || !type_is_float(embed->type))
+        return NULL;
+    Builder *b = c->b;
+    Shape windows = {0};
+    Size map[MAX_RANK];
+    Axes within = 0;
+    for (int k = 0; k < from.rank; k++) {
+        const int64_t repeats = repeats_of(embed, k);
+        if ((!repeats && (embed->shape.axis[k] != from.axis[k] ||
+                          (embed->attr.map[k] != b->sizes->axes[k] && !size_is(from.axis[k], 1)))) ||
+            windows.rank + 2 > MAX_RANK)
+            return NULL;
+        map[k] = b->sizes->axes[windows.rank];
+        windows.axis[windows.rank++] = copy_size(c, embed->shape.axis[k]);
+        if (repeats) {
+            map[k] = size_add(size_times(map[k], repeats), b->sizes->axes[windows.rank]);
+            within |= AXIS(windows.rank);
+            windows.axis[windows.rank++] = size_of(b->sizes, repeats);
+        }
+    }
+    return within ? ir_squeeze(b, ir_reduce(b, OP_SUM, ir_view(b, copy_of(c, embed->in[0]), windows, map, NULL), within), within) : NULL;
+}
+
 static Node *expand_node(Copier *c, Node *node)
 {
+    if (node->op == OP_POW)
+        return power_by_squares(c, node);
+    if (node->op == OP_EMBED)
+        return sum_of_repeats(c, node);
     if (node->op != OP_MEAN && node->op != OP_STD)
         return sum_of_one_hot(c, node);
     Builder *b = c->b;

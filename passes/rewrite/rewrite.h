@@ -9,6 +9,7 @@
 /* Reorders work around products: sums them before anything else is added, so that they share one buffer, and computes
  * only the part of one that is used. */
 Graph *tidy_products(Builder *b, const Graph *graph);
+Graph *narrow_products(Builder *b, const Graph *graph); /* just the latter */
 Node *as_stencil(Copier *c, Node *node); /* a part of it, for convolutions */
 
 /* Moves what every turn of a loop would compute alike out of it. */
@@ -41,9 +42,10 @@ enum { LONG_SUM = 512 };
 /* Adds up in f64 whatever a scatter may send more terms than that. */
 Graph *widen_scatters(Builder *b, const Graph *graph);
 
-/* Spells MEAN and STD as sums, and a sum of a value that is zero at all but one position as a look-up. Neither can be
- * tiled as well afterwards. */
+/* Spells MEAN, STD and a repeat's gradient as sums, a sum of a value that is zero at all but one position as a look-up,
+ * and a small whole power as products. None can be tiled or differentiated as well afterwards. */
 Graph *expand(Builder *b, const Graph *graph);
 Node *sum_of_one_hot(Copier *c, Node *sum);
+Node *power_by_squares(Copier *c, Node *node);
 
 #endif

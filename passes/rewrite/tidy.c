@@ -39,52 +39,94 @@ static Node *products_first(Copier *c, Node *sum)
     return total;
 }
 
-static bool can_narrow(Copier *c, const Node *x, int depth)
+/* A run of positions along one axis. */
+typedef struct {
+    int axis;
+    Size start, length;
+} Part;
+
+/* The axis of a product's operand that is the result's `axis`, or -1. */
+static int axis_in_operand(const Node *x, int operand, int axis)
 {
-    if (uses_in(c)[x->id] != 1 || x->op == OP_CONTRACT)
+    if (x->op != OP_CONTRACT)
+        return operand == 1 ? x->op == OP_CONV_INPUT : -1;
+    for (int j = 0; j < x->in[operand]->shape.rank; j++)
+        if (x->attr.labels.of[operand][j] == x->attr.labels.of[2][axis])
+            return j;
+    return -1;
+}
+
+static bool is_narrowed_by_operands(const Node *x, int axis)
+{
+    return x->op == OP_CONTRACT ||
+           ((x->op == OP_CONV || x->op == OP_CONV_INPUT) && axis == 1 && x->attr.conv.groups == 1);
+}
+
+static bool can_narrow(Copier *c, const Node *x, int axis, int depth)
+{
+    if (uses_in(c)[x->id] != 1 || is_narrowed_by_operands(x, axis))
         return uses_in(c)[x->id] == 1;
     bool can = false;
     for (int k = 0; depth && node_family(x) == FAMILY_ELEMENTWISE && x->op != OP_CHECK && k < x->count; k++)
-        can |= can_narrow(c, x->in[k], depth - 1);
+        can |= can_narrow(c, x->in[k], axis, depth - 1);
     return can;
 }
 
-/* x at one position along the axis, which keeps size 1. */
-static Node *narrowed(Copier *c, Node *x, int axis, Size position, int depth)
+static Node *narrowed(Copier *c, Node *x, Part part, int depth)
 {
     Builder *b = c->b;
-    if (!can_narrow(c, x, depth))
-        return ir_slice(b, copy_of(c, x), axis, position, b->sizes->one, 1);
+    if (!can_narrow(c, x, part.axis, depth))
+        return ir_slice(b, copy_of(c, x), part.axis, part.start, part.length, 1);
+    const bool heavy = node_family(x) == FAMILY_HEAVY;
     Node like = copy_attributes(c, x), *in[MOST_OPERANDS];
     for (int k = 0; k < x->count; k++) {
-        in[k] = x->op == OP_CONTRACT ? copy_of(c, x->in[k]) : narrowed(c, x->in[k], axis, position, depth - 1);
-        for (int j = 0; x->op == OP_CONTRACT && j < in[k]->shape.rank; j++)
-            if (x->attr.labels.of[k][j] == x->attr.labels.of[2][axis])
-                in[k] = ir_slice(b, in[k], j, position, b->sizes->one, 1);
+        in[k] = heavy ? copy_of(c, x->in[k]) : narrowed(c, x->in[k], part, depth - 1);
+        if (heavy && axis_in_operand(x, k, part.axis) >= 0)
+            in[k] = ir_slice(b, in[k], axis_in_operand(x, k, part.axis), part.start, part.length, 1);
     }
-    like.shape.axis[axis] = b->sizes->one;
+    like.shape.axis[part.axis] = part.length;
     copy_marks(c, x);
     return remake(b, &like, in);
 }
 
-/* Such as the last position of a sequence's logits. */
+/* What the view reads of an axis, if that is one position or a shorter run; otherwise its length is NULL. */
+static Part part_read(Sizes *sizes, const Node *view, int axis, Size whole)
+{
+    const Size entry = view->attr.map[axis];
+    if (!entry->axes) /* an empty view's position may lie anywhere */
+        return (Part){axis, entry, size_is(whole, 1) || shape_elements(sizes, view->shape)->low <= 0 ? NULL : sizes->one};
+    const int own = __builtin_ctz(entry->axes);
+    const Size start = size_sub(entry, sizes->axes[own]), length = view->shape.axis[own];
+    const bool within = size_is_fixed(start) && start->low >= 0 && start->low + length->high <= whole->low;
+    return (Part){axis, start, within && length->high < whole->low ? length : NULL};
+}
+
+/* Such as the last position of a sequence's logits, or the gradient of one part of a concatenation. */
 static Node *only_the_part(Copier *c, Node *view)
 {
     enum { DEPTH = 3 };
+    if (view->op != OP_VIEW || view->count != 1)
+        return NULL;
     Node like = copy_attributes(c, view), *x = view->in[0];
     for (int k = 0; k < x->shape.rank; k++) {
-        if (like.attr.map[k]->axes || size_is(x->shape.axis[k], 1) || !can_narrow(c, x, DEPTH))
+        const Part part = part_read(c->b->sizes, &like, k, x->shape.axis[k]);
+        if (!part.length || !can_narrow(c, x, k, DEPTH))
             continue;
-        Node *part = narrowed(c, x, k, like.attr.map[k], DEPTH);
-        like.attr.map[k] = c->b->sizes->zero;
-        return remake(c->b, &like, &part);
+        Node *narrow = narrowed(c, x, part, DEPTH);
+        like.attr.map[k] = size_sub(like.attr.map[k], part.start);
+        return remake(c->b, &like, &narrow);
     }
     return NULL;
 }
 
+Graph *narrow_products(Builder *b, const Graph *graph)
+{
+    return simplify(b, copy_graph(b, graph, only_the_part, &(Map){0}));
+}
+
 static Node *tidy_node(Copier *c, Node *node)
 {
-    if (node->op == OP_VIEW && node->count == 1 && shape_elements(c->b->sizes, node->shape)->low > 0)
+    if (node->op == OP_VIEW)
         return only_the_part(c, node);
     return node->op == OP_ADD && type_is_float(node->type) ? products_first(c, node) : as_stencil(c, node);
 }

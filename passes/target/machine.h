@@ -35,6 +35,7 @@ struct Machine {
     bool device;          /* its memory is not the caller's, and kernels carry their own tables */
     bool threads;         /* a pool of them shares each step, or a loop's turns */
     bool packs;           /* products gain from a weight that is packed ahead */
+    bool epilogues;       /* they can run the next kernel on each band of their result */
     bool decodes;         /* they read encoded operands */
     double scratch_slack; /* the share by which a limit on scratch should exceed a power of two */
 

@@ -1,4 +1,4 @@
-/* The pool's atomic words. Empty in a build without threads. */
+/* Atomic words. In a build without threads they are plain ones. */
 #ifndef GRADC_ATOMICS_H
 #define GRADC_ATOMICS_H
 
@@ -46,6 +46,14 @@ GRADC_INLINE bool gradc_atomic_replace(gradc_atomic *a, int64_t *expected, int64
 #else
 #error "threads need C11's atomics: generate this file with --threads 1"
 #endif
+
+#else
+
+typedef int64_t gradc_atomic;
+
+GRADC_INLINE int64_t gradc_atomic_peek(const gradc_atomic *a) { return *a; }
+GRADC_INLINE void gradc_atomic_publish(gradc_atomic *a, int64_t x) { *a = x; }
+GRADC_INLINE int64_t gradc_atomic_add(gradc_atomic *a, int64_t x) { return (*a += x) - x; }
 /* clang-format on */
 
 #endif

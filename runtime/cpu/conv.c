@@ -49,6 +49,7 @@ GRADC_FN void gradc_conv_pointwise(const gradc_conv *conv, const gradc_product_m
     if (conv->pass != GRADC_CONV_WEIGHT)
         gradc_zero_missed_pixels(conv, lowered.shape, method, operands);
     gradc_operands moved = *operands;
+    moved.epilogue = method->swap ? NULL : moved.epilogue; /* whose rows are pixels */
     moved.a = (const char *)moved.a + lowered.a_start * element;
     moved.b = (const char *)moved.b + lowered.b_start * element;
     moved.c = (char *)moved.c + lowered.c_start * element;

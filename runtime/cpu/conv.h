@@ -6,7 +6,7 @@
 
 /* What a model calls. There is one of each for every instruction set and float type. */
 typedef void gradc_conv_function(const gradc_conv *shape, const gradc_conv_method *method, const void *a, const void *b,
-                                 void *c, bool add, gradc_pool *pool, void *scratch);
+                                 void *c, bool add, gradc_pool *pool, void *scratch, gradc_epilogue *epilogue);
 typedef void gradc_conv_packer(const gradc_conv *shape, const gradc_conv_method *method, const void *w, void *packed,
                                gradc_pool *pool);
 

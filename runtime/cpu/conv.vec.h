@@ -72,15 +72,17 @@ static GRADC_UNUSED void v_conv_or_pack(const gradc_conv *shape, const gradc_con
 }
 
 GRADC_INLINE void v_conv(const gradc_conv *shape, const gradc_conv_method *method, const void *a, const void *b,
-                         void *c, bool add, gradc_pool *pool, void *scratch)
+                         void *c, bool add, gradc_pool *pool, void *scratch, gradc_epilogue *epilogue)
 {
-    v_conv_or_pack(shape, method, (gradc_operands){NULL, a, b, c, add, pool, scratch}, false);
+    gradc_start_epilogue(epilogue, c, sizeof(v_real), shape->pass == GRADC_CONV_INPUT ? shape->inputs : shape->outputs);
+    v_conv_or_pack(shape, method, (gradc_operands){NULL, a, b, c, add, pool, scratch, epilogue}, false);
+    gradc_finish_epilogue(epilogue, pool);
 }
 
 GRADC_INLINE void v_conv_pack(const gradc_conv *shape, const gradc_conv_method *method, const void *w, void *packed,
                               gradc_pool *pool)
 {
-    v_conv_or_pack(shape, method, (gradc_operands){NULL, NULL, w, packed, false, pool, NULL}, true);
+    v_conv_or_pack(shape, method, (gradc_operands){NULL, NULL, w, packed, false, pool, NULL, NULL}, true);
 }
 
 #endif

@@ -43,6 +43,11 @@ typedef struct {
     int64_t bytes;
 } gradc_range;
 
+/* So many steps along the depth, from that offset. */
+typedef struct {
+    int64_t at, count;
+} gradc_segment;
+
 /* c = a b, or c += a b, on operands that fit the cache. */
 typedef struct {
     int64_t rows, columns, depth;
@@ -54,6 +59,7 @@ typedef struct {
     gradc_encoding b_encoding;      /* and as in gradc_source */
     int64_t b_at;
     int64_t a_step, b_step; /* along the depth */
+    const gradc_segment *a_segments; /* which make up the depth; NULL if it is one */
     int64_t b_panel;
     bool add;
     bool pairs;           /* each element is two bf16 values, which are neighbours along the depth */

@@ -7,9 +7,9 @@
 
 void GRADC_EXPORTED(GRADC_PREFIX, product)(const gradc_product *shape, const gradc_product_method *method,
                                            const void *a, const void *b, void *c, bool add, gradc_pool *pool,
-                                           void *scratch)
+                                           void *scratch, gradc_epilogue *epilogue)
 {
-    v_product(shape, method, a, b, c, add, pool, scratch);
+    v_product(shape, method, a, b, c, add, pool, scratch, epilogue);
 }
 
 void GRADC_EXPORTED(GRADC_PREFIX, product_pack)(const gradc_product *shape, const gradc_product_method *method,
@@ -19,9 +19,9 @@ void GRADC_EXPORTED(GRADC_PREFIX, product_pack)(const gradc_product *shape, cons
 }
 
 void GRADC_EXPORTED(GRADC_PREFIX, conv)(const gradc_conv *shape, const gradc_conv_method *method, const void *a,
-                                        const void *b, void *c, bool add, gradc_pool *pool, void *scratch)
+                                        const void *b, void *c, bool add, gradc_pool *pool, void *scratch, gradc_epilogue *epilogue)
 {
-    v_conv(shape, method, a, b, c, add, pool, scratch);
+    v_conv(shape, method, a, b, c, add, pool, scratch, epilogue);
 }
 
 void GRADC_EXPORTED(GRADC_PREFIX, conv_pack)(const gradc_conv *shape, const gradc_conv_method *method, const void *w,

@@ -40,7 +40,10 @@ typedef struct {
     int shared;               /* of GRADC_A, GRADC_B and, for the weight if both of those are, GRADC_C */
     bool packed;  /* the weight is made beforehand: its spectra if b is shared, or else just its taps in panels */
     bool guarded; /* see GRADC_FAINT */
-    int apart;    /* if not 0, so many threads take whole groups, and `threads` is 1 */
+    /* If not 0, so many threads each work alone, and `threads` is 1. They take whole groups; or with `parts`, each a
+     * part of the tiles, and a shared gradient of its own. */
+    int apart;
+    bool parts;
     int64_t apart_bytes; /* the scratch of each */
 } gradc_winograd_method;
 

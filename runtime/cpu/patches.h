@@ -102,6 +102,13 @@ GRADC_INLINE bool gradc_taps_are_adjacent(const gradc_lowered *lowered)
            last->step == lowered->channels;
 }
 
+/* Whether neighbouring pixels' taps along the last axis are mostly the same pixels, so that one copy can serve all. */
+GRADC_INLINE bool gradc_patches_overlap(const gradc_lowered *lowered)
+{
+    const gradc_window *last = &lowered->window[2];
+    return (lowered->channels == 1 || lowered->channel_step == 1) && last->dilation == 1 && last->stride < last->taps;
+}
+
 GRADC_INLINE int64_t gradc_tap_position(const gradc_window *window, int64_t pixel, int64_t tap)
 {
     return pixel * window->stride + tap * window->dilation - window->padding;
@@ -114,6 +121,7 @@ typedef struct {
 
 /* A gradc_gatherer's functions, whose context is a gradc_patches. */
 GRADC_FN gradc_range gradc_range_of_patches(const void *context, const char *image, gradc_box box);
-GRADC_FN void gradc_gather_patches(const void *context, const char *image, gradc_box box, char *to, int64_t stride);
+GRADC_FN void gradc_gather_patches(const void *context, const char *image, gradc_box box, char *to, int64_t room,
+ gradc_segments sides[2]);
 
 #endif

@@ -33,6 +33,7 @@ typedef struct {
     char *scratch;
     gradc_offsets rows, columns, c_columns, depths;
     int64_t c_rows[GRADC_MOST_ROWS];
+    gradc_segments sides[2]; /* of a gathered a */
 } gradc_product_unit;
 
 static GRADC_UNUSED void gradc_list_evenly(int64_t *at, int64_t count, int64_t stride)
@@ -76,13 +77,16 @@ GRADC_INLINE void gradc_interleave(char *to, const char *from, const gradc_offse
 static GRADC_UNUSED void gradc_gather_a(gradc_product_unit *unit, gradc_block *block, int64_t row, int64_t k, char *to)
 {
     const gradc_gatherer *gatherer = unit->job->gatherer;
-    const int64_t element = unit->job->operands.kernels->element;
     const gradc_box box = gatherer->transposed ? (gradc_box){k, block->depth, row, block->rows}
                                                : (gradc_box){row, block->rows, k, block->depth};
-    const int64_t stride = gradc_odd_lines(box.columns * element);
-    gatherer->gather(gatherer->context, unit->a.data, box, to, stride);
-    gradc_list_evenly(unit->rows.at, block->rows, gatherer->transposed ? element : stride);
-    block->a_step = gatherer->transposed ? stride : element;
+    gatherer->gather(gatherer->context, unit->a.data, box, to, block->pairs ? 0 : unit->job->scratch.a, unit->sides);
+    const gradc_segments *rows = &unit->sides[gatherer->transposed], *depths = &unit->sides[!gatherer->transposed];
+    int64_t *at = unit->rows.at;
+    for (const gradc_segment *segment = rows->segments; segment < rows->segments + rows->count; segment++)
+        for (int64_t i = 0; i < segment->count; i++)
+            *at++ = segment->at + i * rows->step;
+    block->a_step = depths->step;
+    block->a_segments = block->pairs ? NULL : depths->segments;
 }
 
 static GRADC_UNUSED void gradc_copy_a(gradc_product_unit *unit, gradc_block *block, int64_t row, int64_t k, char *to)
@@ -321,6 +325,8 @@ static GRADC_UNUSED void gradc_sum_blocks(gradc_product_unit *unit, const gradc_
                 gradc_multiply_pairs(job->operands.kernels, block);
             else
                 job->operands.kernels->multiply(&block);
+            if (k + block.depth == job->k && job->parts == 1 && !sink->stride && !sink->columns)
+                gradc_report_rows(job->operands.epilogue, block.c, block.c_rows, block.rows, 1, block.columns);
         }
     }
 }
@@ -506,6 +512,12 @@ static GRADC_UNUSED void gradc_share_units(const gradc_product_job *job, gradc_t
     int64_t count = parts * job->batch * job->column_units * job->row_units;
     if (count)
         gradc_parallel(job->operands.pool, job->method.threads, task, job, count, 1);
+}
+
+GRADC_FN int64_t gradc_row_of_result(const gradc_product *shape, const gradc_product_method *method)
+{
+    const gradc_product oriented = gradc_product_oriented(shape, method->swap, 1);
+    return gradc_max(gradc_innermost(&oriented.m)->c, gradc_innermost(&oriented.n)->size);
 }
 
 GRADC_FN void gradc_product_run(const gradc_product *shape, const gradc_product_method *method,

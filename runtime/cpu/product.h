@@ -4,7 +4,7 @@
 #define GRADC_PRODUCT_H
 
 #include "runtime/cpu/axes.h"
-#include "runtime/cpu/pool.h"
+#include "runtime/cpu/epilogue.h"
 
 /* For a method's `pairs`. */
 #define GRADC_PAIRS(call) ((call)->multiplies_bf16)
@@ -33,9 +33,18 @@ typedef struct {
     int64_t row, rows, column, columns;
 } gradc_box;
 
-/* An operand a that lies nowhere, as a convolution's patches do. `gather` writes a box, in rows `stride` apart. */
+enum { GRADC_MOST_SEGMENTS = 32 };
+
+/* Where a gathered box's rows lie, or its columns. An element's offset is the sum of its row's and its column's. */
 typedef struct {
-    void (*gather)(const void *context, const char *a, gradc_box box, char *to, int64_t stride);
+    int64_t count, step;
+    gradc_segment segments[GRADC_MOST_SEGMENTS];
+} gradc_segments;
+
+/* An operand a that lies nowhere, as a convolution's patches do. `gather` writes a box, and says where its rows and its
+ * columns lie. They may overlap, unless `room` is 0. The room for rows of whole cache lines is always there. */
+typedef struct {
+    void (*gather)(const void *context, const char *a, gradc_box box, char *to, int64_t room, gradc_segments sides[2]);
     gradc_range (*range)(const void *context, const char *a, gradc_box box); /* roughly what that reads anew */
     const void *context;
     bool transposed; /* its rows are k */
@@ -48,6 +57,7 @@ typedef struct {
     bool add;
     gradc_pool *pool;
     void *scratch;
+    gradc_epilogue *epilogue; /* NULL for none, or if c will change again */
 } gradc_operands;
 
 /* The shape as a method sees it: swapped if need be, simplified, and with strides in bytes. */
@@ -68,6 +78,9 @@ GRADC_INLINE gradc_product gradc_product_oriented(const gradc_product *shape, bo
     return out;
 }
 
+/* For an epilogue: the elements from one row of a dense c to the next. */
+GRADC_FN int64_t gradc_row_of_result(const gradc_product *shape, const gradc_product_method *method);
+
 /* `gatherer` is NULL for an ordinary a. */
 GRADC_FN void gradc_product_run(const gradc_product *shape, const gradc_product_method *method,
                                 const gradc_operands *operands, const gradc_gatherer *gatherer);
@@ -78,7 +91,7 @@ GRADC_FN void gradc_product_pack(const gradc_product *shape, const gradc_product
 
 /* What a model calls. There is one of each for every instruction set and float type. */
 typedef void gradc_product_function(const gradc_product *shape, const gradc_product_method *method, const void *a,
-                                    const void *b, void *c, bool add, gradc_pool *pool, void *scratch);
+                                    const void *b, void *c, bool add, gradc_pool *pool, void *scratch, gradc_epilogue *epilogue);
 typedef void gradc_product_packer(const gradc_product *shape, const gradc_product_method *method, const void *b,
                                   void *packed, gradc_pool *pool);
 

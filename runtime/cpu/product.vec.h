@@ -34,17 +34,19 @@ GRADC_INLINE gradc_kernels v_kernels(void)
 }
 
 static GRADC_UNUSED void v_product(const gradc_product *shape, const gradc_product_method *method, const void *a,
-                                   const void *b, void *c, bool add, gradc_pool *pool, void *scratch)
+                                   const void *b, void *c, bool add, gradc_pool *pool, void *scratch, gradc_epilogue *epilogue)
 {
     const gradc_kernels kernels = v_kernels();
-    gradc_product_run(shape, method, &(gradc_operands){&kernels, a, b, c, add, pool, scratch}, NULL);
+    gradc_start_epilogue(epilogue, c, sizeof(v_real), epilogue ? gradc_row_of_result(shape, method) : 0);
+    gradc_product_run(shape, method, &(gradc_operands){&kernels, a, b, c, add, pool, scratch, epilogue}, NULL);
+    gradc_finish_epilogue(epilogue, pool);
 }
 
 static GRADC_UNUSED void v_product_pack(const gradc_product *shape, const gradc_product_method *method, const void *b,
                                         void *packed, gradc_pool *pool)
 {
     const gradc_kernels kernels = v_kernels();
-    gradc_product_pack(shape, method, &(gradc_operands){&kernels, NULL, b, packed, false, pool, NULL});
+    gradc_product_pack(shape, method, &(gradc_operands){&kernels, NULL, b, packed, false, pool, NULL, NULL});
 }
 
 #endif

@@ -23,7 +23,7 @@ typedef struct {
     int64_t at[3], offset;
 } gradc_corner;
 
-static GRADC_UNUSED gradc_corner gradc_corner_of(const gradc_tiling *tiling, const gradc_image *image, int64_t batch,
+static GRADC_UNUSED GRADC_NOINLINE gradc_corner gradc_corner_of(const gradc_tiling *tiling, const gradc_image *image, int64_t batch,
                                                  const int64_t tile[3])
 {
     gradc_corner corner = {.offset = batch * image->batch_step};
@@ -33,6 +33,31 @@ static GRADC_UNUSED gradc_corner gradc_corner_of(const gradc_tiling *tiling, con
         corner.offset += corner.at[i] * image->steps[i];
     }
     return corner;
+}
+
+/* The tiles in turn. Most lie just beside the one before. */
+typedef struct {
+    int64_t batch, at[3];
+    gradc_corner corner;
+} gradc_tile_walk;
+
+GRADC_INLINE gradc_tile_walk gradc_walk_from(const gradc_tiling *tiling, const gradc_image *image, int64_t first)
+{
+    gradc_tile_walk walk;
+    walk.batch = gradc_split_index(first, tiling->counts, walk.at);
+    walk.corner = gradc_corner_of(tiling, image, walk.batch, walk.at);
+    return walk;
+}
+
+GRADC_INLINE void gradc_next_tile(gradc_tile_walk *walk, const gradc_tiling *tiling, const gradc_image *image)
+{
+    walk->batch += gradc_advance(walk->at, tiling->counts, 1);
+    if (walk->at[2] == 0 || tiling->dilation[2] > 1) {
+        walk->corner = gradc_corner_of(tiling, image, walk->batch, walk->at);
+    } else {
+        walk->corner.at[2] += 4;
+        walk->corner.offset += 4 * image->steps[2];
+    }
 }
 
 GRADC_INLINE bool gradc_within(int64_t at, int64_t size)
@@ -47,17 +72,20 @@ GRADC_INLINE void gradc_list_pixels(char **pixels, int side, const gradc_tiling 
     const int64_t down = tiling->dilation[1], across = tiling->dilation[2], width = image->sizes[2];
     const int64_t line_step = down * image->steps[1], step = across * image->steps[2];
     const int64_t height = gradc_within(corner.at[0], image->sizes[0]) ? image->sizes[1] : 0;
-    const bool whole_lines = corner.at[2] >= 0 && corner.at[2] + (side - 1) * across < width;
-    char *const data = image->data;
-    for (int i = 0; i < side; i++, corner.offset += line_step, pixels += side) {
-        const bool inside = gradc_within(corner.at[1] + i * down, height);
-        if (inside && whole_lines) {
+    bool in_line[6];
+    GRADC_UNROLLED (j, side, 6)
+        in_line[j] = gradc_within(corner.at[2] + j * across, width);
+    uintptr_t line = (uintptr_t)image->data + (uintptr_t)corner.offset; /* which may lie outside */
+    for (int i = 0; i < side; i++, line += (uintptr_t)line_step, pixels += side) {
+        if (!gradc_within(corner.at[1] + i * down, height)) {
             GRADC_UNROLLED (j, side, 6)
-                pixels[j] = data + corner.offset + j * step;
+                pixels[j] = outside;
+        } else if (in_line[0] && in_line[side - 1]) {
+            GRADC_UNROLLED (j, side, 6)
+                pixels[j] = (char *)(line + (uintptr_t)(j * step));
         } else {
-            for (int j = 0; j < side; j++)
-                pixels[j] = inside && gradc_within(corner.at[2] + j * across, width) ? data + (corner.offset + j * step)
-                                                                                     : outside;
+            GRADC_UNROLLED (j, side, 6)
+                pixels[j] = in_line[j] ? (char *)(line + (uintptr_t)(j * step)) : outside;
         }
     }
 }
@@ -86,12 +114,11 @@ static GRADC_UNUSED void gradc_transform_tiles(const gradc_tiling *tiling, const
                                                const gradc_tile_run *run, gradc_spectrum spectrum)
 {
     char *outside = run->writes ? NULL : (char *)&gradc_zeros;
-    int64_t at[3], batch = gradc_split_index(run->first, tiling->counts, at);
+    gradc_tile_walk walk = gradc_walk_from(tiling, image, run->first);
     gradc_tile tile;
     tile.add = run->add;
-    for (int64_t i = 0; i < run->count; i++, batch += gradc_advance(at, tiling->counts, 1)) {
-        gradc_corner corner = gradc_corner_of(tiling, image, batch, at);
-        corner.offset += run->channel;
+    for (int64_t i = 0; i < run->count; i++, gradc_next_tile(&walk, tiling, image)) {
+        const gradc_corner corner = {{walk.corner.at[0], walk.corner.at[1], walk.corner.at[2]}, walk.corner.offset + run->channel};
         if (image->side == 6)
             gradc_list_pixels(tile.pixels, 6, tiling, image, corner, outside);
         else
@@ -111,21 +138,17 @@ static GRADC_UNUSED void gradc_transform_tiles(const gradc_tiling *tiling, const
 static GRADC_UNUSED void gradc_list_overhangs(uint8_t *overhangs, const gradc_tiling *tiling, const gradc_image *image,
                                               int64_t first, int64_t count)
 {
-    int64_t at[3];
-    gradc_split_index(first, tiling->counts, at);
-    for (int64_t i = 0; i < count; i++, gradc_advance(at, tiling->counts, 1)) {
-        const gradc_corner corner = gradc_corner_of(tiling, image, 0, at);
-        overhangs[i] = (uint8_t)((corner.at[1] + 3 * tiling->dilation[1] >= image->sizes[1]) |
-                                 (corner.at[2] + 3 * tiling->dilation[2] >= image->sizes[2]) << 1);
-    }
+    gradc_tile_walk walk = gradc_walk_from(tiling, image, first);
+    for (int64_t i = 0; i < count; i++, gradc_next_tile(&walk, tiling, image))
+        overhangs[i] = (uint8_t)((walk.corner.at[1] + 3 * tiling->dilation[1] >= image->sizes[1]) |
+                                 (walk.corner.at[2] + 3 * tiling->dilation[2] >= image->sizes[2]) << 1);
 }
 
 /* The four lines of pixels that `count` tiles side by side are the first to reach. */
 static GRADC_UNUSED void gradc_lines_of_tiles(gradc_range lines[4], const gradc_tiling *tiling,
                                               const gradc_image *image, int64_t first, int64_t count)
 {
-    int64_t at[3], batch = gradc_split_index(first, tiling->counts, at);
-    const gradc_corner corner = gradc_corner_of(tiling, image, batch, at);
+    const gradc_corner corner = gradc_walk_from(tiling, image, first).corner;
     for (int i = 0; i < 4; i++) {
         const int64_t offset = corner.offset + (image->side - 4 + i) * tiling->dilation[1] * image->steps[1];
         lines[i] = (gradc_range){(uintptr_t)image->data + (uintptr_t)offset, gradc_max(0, 4 * count * image->steps[2])};

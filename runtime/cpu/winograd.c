@@ -21,6 +21,7 @@ typedef struct {
     int64_t first_tile, tile_count; /* the slab in hand */
     int64_t m, n, k;                /* of its products */
     bool adds_to_sum;               /* a shared gradient holds earlier slabs */
+    int64_t parts;                  /* that have one, each `apart_bytes` after the last */
 } gradc_winograd_job;
 
 GRADC_INLINE int64_t gradc_channel_count(const gradc_winograd_job *job, int which)
@@ -350,6 +351,19 @@ static GRADC_UNUSED void gradc_finish_tiles(const gradc_winograd_job *job, gradc
         box.columns * element, job->operands.add, gradc_multiply_tap, &faint});
 }
 
+static GRADC_UNUSED void gradc_report_tiles(const gradc_winograd_job *job, gradc_box box)
+{
+    const gradc_image *image = &job->tiles;
+    const int64_t lines[4] = {0, image->steps[1], 2 * image->steps[1], 3 * image->steps[1]};
+    for (int64_t done = 0, count; done < box.rows; done += count) {
+        const gradc_tile_walk walk = gradc_walk_from(&job->tiling, image, job->first_tile + box.row + done);
+        count = gradc_min(box.rows - done, job->tiling.counts[2] - walk.at[2]);
+        gradc_report_rows(job->operands.epilogue, image->data + walk.corner.offset, lines,
+                          gradc_min(4, image->sizes[1] - walk.corner.at[1]),
+                          gradc_min(4 * count, image->sizes[2] - walk.corner.at[2]), box.columns);
+    }
+}
+
 /* ---- Tasks ---- */
 
 /* A unit is a tile, with all its channels. */
@@ -375,6 +389,22 @@ static GRADC_UNUSED void gradc_share_images_task(const void *context, int64_t fi
 /* Rows of a weight are shared out a cache line's worth at a time, so that a small one still has many units. */
 enum { GRADC_WEIGHT_ROWS = 16 };
 
+/* Adds the later parts' sums to the first's, in order. */
+static GRADC_UNUSED void gradc_join_sums(const gradc_winograd_job *job, gradc_box box, char *sum)
+{
+    const gradc_kernels *kernels = job->operands.kernels;
+    int64_t positions[GRADC_POSITIONS];
+    for (int i = 0; i < GRADC_POSITIONS; i++)
+        positions[i] = i * job->spectra[2].position;
+    const gradc_block block = {.rows = GRADC_POSITIONS,
+                               .columns = box.rows * job->method.columns,
+                               .c = sum,
+                               .c_rows = positions,
+                               .add = true};
+    for (int64_t part = 1; part < job->parts; part++)
+        kernels->deliver(&block, sum + part * job->method.apart_bytes, job->spectra[2].position);
+}
+
 /* A unit is some rows of a block of the weight, whose spectra are those of b, or for its gradient of c. */
 static GRADC_UNUSED void gradc_weight_task(const void *context, int64_t first, int64_t last, int thread)
 {
@@ -392,7 +422,9 @@ static GRADC_UNUSED void gradc_weight_task(const void *context, int64_t first, i
         if (box.rows <= 0)
             continue;
         if (job->weight) {
-            gradc_finish_weight(job, box, gradc_block_home(job, 2, i, j, 0) + row * job->spectra[2].row);
+            char *sum = gradc_block_home(job, 2, i, j, 0) + row * job->spectra[2].row;
+            gradc_join_sums(job, box, sum);
+            gradc_finish_weight(job, box, sum);
             continue;
         }
         const int64_t offset = row * gradc_panels_at(job->operands.kernels, NULL, 0, box.columns).row;
@@ -420,6 +452,8 @@ static GRADC_UNUSED void gradc_blocks_task(const void *context, int64_t first, i
             gradc_finish_weight(job, gradc_box_of(job, 2, i, j), block);
         else
             gradc_finish_tiles(job, gradc_box_of(job, 2, i, j), block, surveys);
+        if (job->operands.epilogue)
+            gradc_report_tiles(job, gradc_box_of(job, 2, i, j));
     }
 }
 
@@ -450,32 +484,58 @@ static GRADC_UNUSED void gradc_spread_weight(const gradc_winograd_job *job)
     gradc_spread(job, gradc_weight_task, blocks * gradc_ceil_div(height, GRADC_WEIGHT_ROWS), 1);
 }
 
-static GRADC_UNUSED void gradc_run_slab(gradc_winograd_job *job, bool ends_sum)
+static GRADC_UNUSED void gradc_run_slabs(gradc_winograd_job *job, int64_t first, int64_t last)
 {
-    *(job->weight ? &job->k : &job->m) = job->tile_count;
-    const int64_t across = job->spectra[2].across, blocks = gradc_ceil_div(job->m, job->method.rows) * across;
-    if (gradc_is_shared(job, 0) || (job->weight && gradc_is_shared(job, 1)))
-        gradc_spread(job, gradc_share_images_task, job->tile_count, 1);
-    if (gradc_is_shared(job, 2)) {
-        gradc_spread(job, gradc_positions_task, GRADC_POSITIONS * blocks, 1);
-        job->adds_to_sum = !ends_sum;
-        if (!ends_sum)
-            return;
-        gradc_spread_weight(job);
-    } else {
-        gradc_spread(job, gradc_blocks_task, blocks, job->method.shared == GRADC_B ? across : 1);
+    for (job->first_tile = first; job->first_tile < last; job->first_tile += job->tile_count) {
+        *(job->weight ? &job->k : &job->m) = job->tile_count = gradc_min(job->method.slab, last - job->first_tile);
+        const int64_t across = job->spectra[2].across, blocks = gradc_ceil_div(job->m, job->method.rows) * across;
+        if (gradc_is_shared(job, 0) || (job->weight && gradc_is_shared(job, 1)))
+            gradc_spread(job, gradc_share_images_task, job->tile_count, 1);
+        if (gradc_is_shared(job, 2)) {
+            gradc_spread(job, gradc_positions_task, GRADC_POSITIONS * blocks, 1);
+            job->adds_to_sum = true;
+        } else {
+            gradc_spread(job, gradc_blocks_task, blocks, job->method.shared == GRADC_B ? across : 1);
+            job->operands.add |= job->weight;
+        }
     }
-    job->operands.add |= job->weight;
 }
 
-static GRADC_UNUSED void gradc_run_slabs(gradc_winograd_job *job, int64_t tiles)
+/* A unit is a part of the tiles in hand. */
+static GRADC_UNUSED void gradc_parts_task(const void *context, int64_t first, int64_t last, int thread)
+{
+    const gradc_winograd_job *whole = context;
+    (void)thread;
+    for (int64_t part = first; part < last; part++) {
+        gradc_winograd_job job = *whole;
+        job.method.threads = whole->method.parts ? 1 : whole->method.threads;
+        for (int operand = 0; operand < 3; operand++)
+            job.homes[operand] += part * job.method.apart_bytes;
+        gradc_run_slabs(&job, whole->first_tile + whole->tile_count * part / whole->parts,
+                        whole->first_tile + whole->tile_count * (part + 1) / whole->parts);
+    }
+}
+
+static GRADC_UNUSED void gradc_sum_in_parts(gradc_winograd_job *job, int64_t tiles)
+{
+    const int64_t parts = job->method.parts ? job->method.apart : 1;
+    job->method.threads = job->method.parts ? job->method.apart : job->method.threads;
+    for (; job->first_tile < tiles; job->first_tile += job->tile_count, job->operands.add = true) {
+        job->tile_count = gradc_min(parts * GRADC_SLABS_A_SUM * job->method.slab, tiles - job->first_tile);
+        job->parts = gradc_min(parts, job->tile_count);
+        gradc_spread(job, gradc_parts_task, job->parts, 1);
+        gradc_spread_weight(job);
+    }
+}
+
+static GRADC_UNUSED void gradc_run_plane(gradc_winograd_job *job, int64_t tiles)
 {
     if (!job->weight && gradc_is_shared(job, 1) && !job->method.packed)
         gradc_spread_weight(job);
-    for (int64_t slab = 1; job->first_tile < tiles; slab++, job->first_tile += job->tile_count) {
-        job->tile_count = gradc_min(job->method.slab, tiles - job->first_tile);
-        gradc_run_slab(job, slab % GRADC_SLABS_A_SUM == 0 || job->first_tile + job->tile_count == tiles);
-    }
+    if (gradc_is_shared(job, 2))
+        gradc_sum_in_parts(job, tiles);
+    else
+        gradc_run_slabs(job, 0, tiles);
 }
 
 static GRADC_UNUSED gradc_image gradc_image_of(const void *data, const int64_t *strides, const int64_t *sizes,
@@ -549,6 +609,9 @@ static GRADC_UNUSED void gradc_choose_plane(gradc_winograd_job *job, const gradc
         job->tiles.data += group * gradc_channel_count(job, 1) * element;
         job->patches.padding[0] -= depth * conv->dilation[0];
         job->operands.add |= !job->weight && depth > 0;
+        if (job->weight || depth + 1 < conv->kernel[0] || conv->dilation[1] * conv->dilation[2] > 1 ||
+            (operands->epilogue && job->tiles.steps[2] != operands->epilogue->row * element))
+            job->operands.epilogue = NULL; /* only a last plane's tiles of adjacent pixels are reported */
     }
 }
 
@@ -587,7 +650,7 @@ static GRADC_UNUSED void gradc_winograd_groups_task(const void *context, int64_t
         if (groups->pack)
             gradc_spread_weight(&job);
         else
-            gradc_run_slabs(&job, groups->tiles);
+            gradc_run_plane(&job, groups->tiles);
     }
 }
 
@@ -604,5 +667,5 @@ GRADC_FN void gradc_winograd_run(const gradc_conv *conv, const gradc_winograd_me
         return;
     }
     const gradc_winograd_groups groups = {whole, conv, tiles, pack};
-    gradc_parallel(operands->pool, method->apart, gradc_winograd_groups_task, &groups, conv->groups, 1);
+    gradc_parallel(operands->pool, method->parts ? 1 : method->apart, gradc_winograd_groups_task, &groups, conv->groups, 1);
 }

@@ -8,7 +8,8 @@
  *
  * A guarded method surveys each patch as it transforms it, and computes the results of faint windows directly.
  *
- * Groups, and taps along the depth, are such convolutions one after another, unless threads take whole groups. */
+ * Groups, and taps along the depth, are such convolutions one after another, unless threads take whole groups.
+ * For the weight they may take parts of the tiles instead, and join their sums at the end. */
 #ifndef GRADC_WINOGRAD_H
 #define GRADC_WINOGRAD_H
 

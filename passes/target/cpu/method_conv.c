@@ -31,19 +31,31 @@ static gradc_lowered largest_phase(const gradc_conv *shape)
     return gradc_lower(&unpadded, 0);
 }
 
+/* For each element of the patches. A strip holds whole lines of taps only if they are short. */
+static double gathering_cycles(const gradc_lowered *lowered, MethodRequest request, int64_t longest_span)
+{
+    const gradc_window *last = &lowered->window[2];
+    const double run = (double)gradc_max(1, gradc_min(last->pixels, 48)),
+                 copy = cpu_costs.gathered_byte * request.element_bytes;
+    const int64_t line = gradc_max(1, last->taps * lowered->channels);
+    if (gradc_patches_overlap(lowered) && line <= longest_span && !request.rounded) {
+        const double pixels = (double)last->stride + (double)last->taps / run;
+        const double apart = last->step == lowered->channels ? 0 : cpu_costs.span;
+        return ((copy * (double)lowered->channels + apart) * pixels + cpu_costs.span_line / run) / (double)line;
+    }
+    const bool adjacent = lowered->channel_step == 1 || lowered->channels == 1;
+    const int64_t span = gradc_taps_are_adjacent(lowered) ? line : adjacent ? gradc_max(1, lowered->channels) : 1;
+    return copy + (cpu_costs.span + cpu_costs.span_line / run) / (double)span;
+}
+
 static ConvPlan plan_patches(const gradc_conv *shape, MethodRequest request)
 {
     const gradc_lowered lowered = largest_phase(shape);
     const gradc_window *window = lowered.window;
-    const bool adjacent = lowered.channel_step == 1 || lowered.channels == 1;
-    const int64_t span = gradc_max(1, gradc_taps_are_adjacent(&lowered) ? window[2].taps * lowered.channels
-                                      : adjacent                        ? lowered.channels
-                                                                        : 1);
-    const double span_cycles =
-        cpu_costs.span + cpu_costs.span_line / (double)gradc_max(1, gradc_min(window[2].pixels, 48));
+    const bool weight = shape->pass == GRADC_CONV_WEIGHT;
     const Gathering gathering = {
-        .transposed = shape->pass == GRADC_CONV_WEIGHT,
-        .cycles = cpu_costs.gathered_byte * request.element_bytes + span_cycles / (double)span,
+        .transposed = weight,
+        .cycles = gathering_cycles(&lowered, request, weight ? GRADC_MOST_ROWS : 256),
         .bytes = (double)(shape->batch * shape->groups * lowered.channels * window[0].size * window[1].size *
                           window[2].size * request.element_bytes),
     };

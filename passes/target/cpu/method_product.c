@@ -64,6 +64,8 @@ static Problem describe(const gradc_product *given, bool swap, MethodRequest req
     const double bytes = (double)p.batch * (double)element, m = (double)p.m, n = (double)p.n, k = (double)p.k;
     p.memory = memory_cycles(gathering ? gathering->bytes : bytes * m * k) + memory_cycles(bytes * k * n) +
                memory_cycles(bytes * m * n);
+    if (bytes * k * n > SECOND_CACHE_BYTES && bytes * k * n <= LAST_CACHE_BYTES) /* which few rows cannot hide */
+        p.memory += 2 * cpu_costs.last_cache_byte * bytes * k * n;
     return p;
 }
 
@@ -233,7 +235,8 @@ static void consider_panels(const Problem *p, gradc_b_form form, int leanness, P
 {
     const bool copied = p->gathering || p->a || p->request.rounded || !p->a_close || (p->k_run < 64 && p->k_run < p->k);
     const bool across = p->gathering && p->gathering->transposed; /* a strip then takes a cache line for each k */
-    const int64_t strip = copied ? gradc_max((across ? GRADC_MOST_ROWS : STRIP_ROWS) >> leanness, GRADC_TILE_ROWS) : 0;
+    const bool shallow = p->gathering && p->k <= 160; /* finding a strip would take as long as multiplying it */
+    const int64_t strip = copied ? gradc_max((across || shallow ? GRADC_MOST_ROWS : STRIP_ROWS) >> leanness, GRADC_TILE_ROWS) : 0;
     const int64_t step = GRADC_WIDEST_PANEL / p->element;
     for (int64_t columns = step; columns <= GRADC_MOST_OFFSETS && columns - step < p->n;
          columns += columns < 2 * step ? step : 64) {

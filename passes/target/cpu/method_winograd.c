@@ -66,6 +66,7 @@ static double byte_cycles(int64_t bytes)
 /* The time of each stage that all threads share, and the units that it has. */
 typedef struct {
     double before, blocks, memory;
+    double crossing; /* the bytes that one thread writes and another reads, if there are many threads */
     int64_t units, stages;
 } Stages;
 
@@ -131,6 +132,7 @@ static Stages weight_stages(const Problem *p, const gradc_winograd_method *metho
         s.before += tiles + b_bytes * byte_cycles(shared_bytes);
     else
         s.blocks += tiles * (1 + (double)p->request.threads / 8 / (double)across);
+    s.crossing = a_bytes + (method->shared & GRADC_B ? b_bytes : 0);
     s.memory = (a_bytes * (double)across + (method->shared & GRADC_B ? b_bytes * (double)down : 0)) *
                byte_cycles(shared_bytes);
     if (method->shared & GRADC_C) {
@@ -177,7 +179,8 @@ static Cost cost_of(const Problem *p, gradc_winograd_method *method)
         .cycles = alone * (double)planes,
     };
     const double shared = (s.before + blocks * imbalance(s.units, method->threads)) * wanted / method->threads +
-                          (double)(s.stages * (wanted - 1) * STAGE_CYCLES);
+                          (double)(s.stages * (wanted - 1) * STAGE_CYCLES) +
+                          s.crossing * cpu_costs.crossing_byte * (1 - 1.0 / method->threads);
     /* A block of one cache line is a single vector on AVX-512, which cannot keep its units busy. */
     const double narrow =
         method->columns * p->request.element_bytes == GRADC_ALIGN && p->outer > method->columns ? 1.05 : 1;
@@ -262,13 +265,14 @@ static gradc_winograd_method method_for(const Problem *p, Blocking blocking, boo
     };
 }
 
-static ConvPlan plan_in_turn(const gradc_conv *shape, MethodRequest request)
+/* Of the blockings that share at least those operands. */
+static ConvPlan plan_in_turn(const gradc_conv *shape, MethodRequest request, int shared)
 {
     const Problem p = describe(shape, request);
     const Blocking *blockings = p.weight ? weight_blockings : image_blockings;
     const size_t count = (p.weight ? sizeof weight_blockings : sizeof image_blockings) / sizeof(Blocking);
     ConvPlan best = {.method.algorithm = GRADC_CONV_WINOGRAD};
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count && (blockings[i].shared & shared) == shared; i++) {
         gradc_winograd_method method = method_for(&p, blockings[i], request.packed && !p.weight);
         const Cost cost = cost_of(&p, &method);
         if (i == 0 || is_better(cost, best.cost, request)) {
@@ -285,7 +289,7 @@ static ConvPlan plan_apart(const gradc_conv *shape, MethodRequest request)
     MethodRequest alone = request;
     alone.threads = 1;
     alone.scratch_limit /= gradc_min(request.threads, shape->groups);
-    ConvPlan plan = plan_in_turn(shape, alone);
+    ConvPlan plan = plan_in_turn(shape, alone, 0);
     const int wanted = useful_threads(plan.cost.cycles, request), apart = (int)gradc_min(wanted, shape->groups);
     plan.method.winograd.apart = apart;
     plan.method.winograd.apart_bytes = gradc_round_up(plan.cost.scratch_bytes, GRADC_ALIGN);
@@ -294,11 +298,40 @@ static ConvPlan plan_apart(const gradc_conv *shape, MethodRequest request)
     return plan;
 }
 
+/* Each thread sums a weight's gradient over its own tiles, so that no spectrum passes between cores. */
+static ConvPlan plan_parts(const gradc_conv *shape, MethodRequest request)
+{
+    MethodRequest alone = request;
+    alone.threads = 1;
+    alone.scratch_limit /= request.threads;
+    ConvPlan plan = plan_in_turn(shape, alone, ABC);
+    gradc_winograd_method *method = &plan.method.winograd;
+    gradc_spectra spectra[3];
+    gradc_lay_out_spectra(spectra, shape, method, request.element_bytes);
+    const int64_t planes = shape->groups * shape->kernel[0];
+    method->apart = useful_threads(plan.cost.cycles / (double)planes, request);
+    method->parts = true;
+    method->apart_bytes = gradc_round_up(plan.cost.scratch_bytes, GRADC_ALIGN);
+    const double joining = (double)(planes * (method->apart - 1)) *
+                           (2 * STAGE_CYCLES + cpu_costs.parts_byte * (double)spectra[2].bytes);
+    const double idle = (double)useful_threads(plan.cost.cycles, request) / method->apart;
+    plan.cost.scratch_bytes = method->apart * method->apart_bytes;
+    plan.cost.cycles += joining;
+    plan.cost.score = (plan.cost.score + joining) * score_of(1, idle) * (1 + (double)plan.cost.scratch_bytes / 4e8);
+    return plan;
+}
+
+static ConvPlan better_of(ConvPlan a, ConvPlan b, MethodRequest request)
+{
+    return is_better(b.cost, a.cost, request) ? b : a;
+}
+
 ConvPlan plan_winograd(const gradc_conv *shape, MethodRequest request)
 {
-    const ConvPlan in_turn = plan_in_turn(shape, request);
-    if (shape->groups < 2 || request.threads < 2)
-        return in_turn;
-    const ConvPlan apart = plan_apart(shape, request);
-    return is_better(apart.cost, in_turn.cost, request) ? apart : in_turn;
+    ConvPlan best = plan_in_turn(shape, request, 0);
+    if (request.threads > 1 && shape->groups > 1)
+        best = better_of(best, plan_apart(shape, request), request);
+    if (request.threads > 1 && shape->pass == GRADC_CONV_WEIGHT)
+        best = better_of(best, plan_parts(shape, request), request);
+    return best;
 }

@@ -193,3 +193,55 @@ gradc_pool *test_pool(void)
     cr_assert_not_null(pool);
     return pool;
 }
+
+struct Witness {
+    gradc_epilogue epilogue;
+    Tensor result, seen;
+    int *visits;
+};
+
+static void witness_task(const void *context, int64_t first, int64_t last, int thread)
+{
+    const Witness *w = context;
+    (void)thread;
+    for (int64_t at = first; at < last; at++) {
+        memcpy(w->seen.data + at * w->seen.element, w->result.data + at * w->seen.element, (size_t)w->seen.element);
+        w->visits[at]++;
+    }
+}
+
+Witness *witness_new(const Expected *expected, Tensor result)
+{
+    if (result.origin || memchr(expected->written, false, (size_t)result.count))
+        return NULL;
+    Witness *w = malloc(sizeof *w);
+    cr_assert(w);
+    w->result = result;
+    w->seen = tensor_copy(result);
+    w->visits = calloc((size_t)result.count + 1, sizeof *w->visits);
+    gradc_prepare_epilogue(&w->epilogue, witness_task, w, (gradc_epilogue_shape){result.count, 1, 1, result.count});
+    /* Bands far shorter than the runtime's own, as these results are small. */
+    w->epilogue.band_elements = w->epilogue.band_units = result.count / pick(1, GRADC_MOST_BANDS - 1) + 1;
+    w->epilogue.bands = gradc_max(gradc_ceil_div(result.count, w->epilogue.band_elements), 1);
+    return w;
+}
+
+gradc_epilogue *witness_epilogue(Witness *w)
+{
+    return w ? &w->epilogue : NULL;
+}
+
+void witness_check(Witness *w)
+{
+    if (!w)
+        return;
+    int64_t odd = 0;
+    for (int64_t at = 0; at < w->result.count; at++)
+        odd += w->visits[at] != 1;
+    cr_assert_eq(odd, 0, "an epilogue did not visit each element once");
+    cr_assert(!memcmp(w->seen.data, w->result.data, (size_t)(w->result.count * w->result.element)),
+              "an epilogue ran before its elements were final");
+    tensor_free(w->seen);
+    free(w->visits);
+    free(w);
+}

@@ -50,6 +50,12 @@ double error_of(const Expected *expected, Tensor result, bool add);
 /* A call's output starts as a copy of `before`, with NaN wherever it should be overwritten. */
 Tensor output_for(const Expected *expected, bool add);
 
+/* An epilogue that notes what each element of a result held when it ran, and how often it did. */
+typedef struct Witness Witness;
+Witness *witness_new(const Expected *expected, Tensor result); /* NULL unless the result is dense */
+gradc_epilogue *witness_epilogue(Witness *witness);
+void witness_check(Witness *witness); /* that it saw each final value once; and frees it */
+
 /* A pool of three threads, which lasts as long as the test. */
 gradc_pool *test_pool(void);
 

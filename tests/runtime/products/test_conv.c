@@ -117,8 +117,10 @@ static void check_on(const KernelSet *target, const gradc_conv *shape, const Con
         if (plan->cost.packed_bytes)
             target->conv_pack(shape, &plan->method, b, packed, pool);
         results[shared] = output_for(expected, add);
+        Witness *witness = shape->pass == GRADC_CONV_WEIGHT || shape->x[1] != 1 || shape->y[1] != 1 ? NULL : witness_new(expected, results[shared]);
         target->conv(shape, &plan->method, a, plan->cost.packed_bytes ? packed : b, tensor_origin(results[shared]), add,
-                     pool, scratch);
+                     pool, scratch, witness_epilogue(witness));
+        witness_check(witness);
         guarded_free(scratch, plan->cost.scratch_bytes);
         guarded_free(packed, plan->cost.packed_bytes);
     }
@@ -318,6 +320,25 @@ Test(conv, winograd_is_right_when_threads_take_whole_groups)
         check(&shape, &plan, request.element_bytes);
     }
     cr_expect_geq(apart, 15);
+}
+
+Test(conv, winograd_is_right_when_threads_take_parts_of_the_tiles)
+{
+    int in_parts = 0;
+    for (int i = 0; i < 30; i++) {
+        gradc_conv shape = blank(pick(1, 3), pick(2, 20), pick(2, 20), 1);
+        shape.pass = GRADC_CONV_WEIGHT;
+        for (int axis = one_in(4) ? 0 : 1; axis < 3; axis++)
+            set_axis(&shape, axis, axis ? pick(10, 40) : pick(1, 3), 3, 1, 1);
+        set_strides(&shape, false);
+        const MethodRequest request = {one_in(2) ? 4 : 8, (int)pick(2, 3), INT64_MAX, .packed = false};
+        const ConvPlan plan = plan_winograd(&shape, request);
+        in_parts += plan.method.winograd.parts && plan.method.winograd.apart > 1;
+        if (one_in(3)) /* a method holds for smaller sizes, which may have fewer tiles than parts */
+            shape.batch = 1, shape.in[1] = shape.in[2] = shape.out[1] = shape.out[2] = pick(1, 5);
+        check(&shape, &plan, request.element_bytes);
+    }
+    cr_expect_geq(in_parts, 15);
 }
 
 Test(conv, any_winograd_blocking_is_right)

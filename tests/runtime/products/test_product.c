@@ -118,8 +118,10 @@ static void check_on(const KernelSet *target, const gradc_product *shape, const 
         if (plan->cost.packed_bytes)
             target->product_pack(shape, &plan->method, b, packed, pool);
         results[shared] = output_for(expected, add);
+        Witness *witness = witness_new(expected, results[shared]);
         target->product(shape, &plan->method, a, plan->cost.packed_bytes ? packed : b, tensor_origin(results[shared]),
-                        add, pool, scratch);
+                        add, pool, scratch, witness_epilogue(witness));
+        witness_check(witness);
         guarded_free(scratch, plan->cost.scratch_bytes);
         guarded_free(packed, plan->cost.packed_bytes);
     }
