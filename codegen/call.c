@@ -98,7 +98,8 @@ const char *emit_call(Unit *unit, const Step *step, bool epilogue, Parameters *p
         if (on_gpu)
             emit_line(&body, "gradc_cuda_%s(&call->gpu->queue, &shape, &method, a, b, c, add, scratch);", kind);
         else
-            emit_line(&body, "KERNELS->%s_%s(&shape, &method, a, b, c, add, call->pool, scratch, %s);", kind, type, epilogue ? "epilogue" : "NULL");
+            emit_line(&body, "KERNELS->%s_%s(&shape, &method, a, b, c, add, call->pool, scratch, %s);", kind, type,
+                      epilogue ? "epilogue" : "NULL");
     }
     bool is_new;
     const char *name = function_for(unit, arena_printf(arena, "%s%s", text_string(&head), text_string(&body.text)),

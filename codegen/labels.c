@@ -45,6 +45,8 @@ static const char *joined(Arena *arena, const char *first, const char *between, 
 
 static const char *work_of(Arena *arena, const Step *step)
 {
+    if (step->body)
+        return "resident loop";
     const Node *filled = named_after(step->node);
     if (step->kind == STEP_KERNEL && filled != step->node)
         return arena_printf(arena, "set %s", filled->name ? filled->name : node_hint(filled));
@@ -74,8 +76,8 @@ const char *step_label(Arena *arena, const Step *step)
     const Node *node = step->node;
     const Origin *origin = origin_in_model(node->origin);
     const bool in_heading = step->kind == STEP_KERNEL && origin && origin->callee && !node_layer(node);
-    const char *what =
-        joined(arena, in_heading ? NULL : work_of(arena, step), " ", tensor_text(arena, node->type, node->shape));
+    const char *what = joined(arena, in_heading ? NULL : work_of(arena, step), " ",
+                              step->body ? NULL : tensor_text(arena, node->type, node->shape));
     return joined(arena, step_heading(arena, step), ": ", what);
 }
 

@@ -31,6 +31,7 @@ codegen_sources = files(
   'cpu/targets.c',
   'cpu/vectors.c',
   'cuda/kernel.c',
+  'cuda/resident.c',
   'cuda/scatter.c',
   'cuda/source.c',
   'cuda/teams.c',

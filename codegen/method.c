@@ -48,7 +48,8 @@ static void add_winograd(MethodCode *code, const gradc_winograd_method *m)
         m->rows, m->columns, m->depth, m->slab, shared[m->shared], m->packed ? ", .packed = true" : "",
         m->guarded ? ", .guarded = true" : "");
     if (m->apart)
-        add(code, ", .apart = %d%s, .apart_bytes = %" PRId64, m->apart, m->parts ? ", .parts = true" : "", m->apart_bytes);
+        add(code, ", .apart = %d%s, .apart_bytes = %" PRId64, m->apart, m->parts ? ", .parts = true" : "",
+            m->apart_bytes);
     add(code, "}");
 }
 
@@ -94,13 +95,17 @@ static void add_cuda_conv(MethodCode *code, const gradc_cuda_conv_method *m)
 MethodCode method_code(Method method)
 {
     static const char *const types[] = {"gradc_product_method", "gradc_conv_method", "gradc_cuda_product_method",
-                                        "gradc_cuda_conv_method"};
+                                        "gradc_cuda_conv_method", ""};
     MethodCode code = {.type = types[method.kind]};
     switch (method.kind) {
     case METHOD_CPU_PRODUCT: add_cpu_product(&code, &method.cpu_product); break;
     case METHOD_CPU_CONV: add_cpu_conv(&code, &method.cpu_conv); break;
     case METHOD_CUDA_PRODUCT: add_cuda_product(&code, &method.cuda_product); break;
     case METHOD_CUDA_CONV: add_cuda_conv(&code, &method.cuda_conv); break;
+    case METHOD_RESIDENT: /* the arguments of a template */
+        add(&code, "%d, %d, %d, %d, %d", method.resident.m, method.resident.n, method.resident.k, method.resident.own_m,
+            method.resident.own_n);
+        break;
     }
     return code;
 }

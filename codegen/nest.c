@@ -86,13 +86,7 @@ static const char *nest_pointer(Nest *n, Buffer *buffer)
 {
     if (buffer->kind == BUFFER_TABLE && n->unit->build->target.cuda)
         return table_name(n->unit, buffer->node);
-    Buffers *buffers = &n->parameters.buffers;
-    int at = 0;
-    while (at < buffers->count && buffers->items[at] != buffer)
-        at++;
-    if (at == buffers->count)
-        VEC_PUSH(n->arena, *buffers, buffer);
-    return pointer_name(n, at);
+    return pointer_name(n, parameter_buffer(n->arena, &n->parameters.buffers, buffer));
 }
 
 const char *spell_form(Arena *arena, const char *form, Type type, Type from, const char *const *operands)

@@ -21,7 +21,7 @@ typedef struct {
     Strings unused;        /* each NAME whose `#ifndef GRADC_NO_NAME` blocks the templates lose */
     bool leaves_kernels;   /* those are only listed */
     bool parts_glue;
-    bool links;            /* what the runtime library holds is not pasted: its headers are included */
+    bool links; /* what the runtime library holds is not pasted: its headers are included */
 } Paster;
 
 Paster paster_new(Arena *arena);

@@ -3,8 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "codegen/cuda/resident.h"
 #include "codegen/locals.h"
 #include "codegen/timers.h"
+#include "ir/plan/resident.h"
 #include "ir/plan/scattered.h"
 
 /* One C function: a program, or the task of a loop whose turns threads share. */
@@ -67,22 +69,11 @@ static const char *size_in(Function *f, Size size)
     return size_code(f->unit->arena, size, name_symbol, f);
 }
 
-static const Buffer *space_of(const Block *body)
-{
-    VEC_EACH (Step, step, body->outer->steps)
-        if (step->body == body)
-            return step->scratch;
-    return NULL;
-}
-
 static const char *arena_pointer(const Function *f, Buffer *buffer, const char *type)
 {
-    const Buffer *root = buffer_root(buffer);
-    int64_t offset = root->offset;
-    for (; root->home->outer && root->home != f->shared; offset += root->offset)
-        root = space_of(root->home);
-    return arena_printf(f->unit->arena, "%s(%s, %" PRId64 ")", root->home == f->shared ? "OWN" : "ARENA", type,
-                        offset + f->plan->base);
+    const int64_t own = f->shared ? offset_within(buffer, f->shared) : -1;
+    return arena_printf(f->unit->arena, "%s(%s, %" PRId64 ")", own < 0 ? "ARENA" : "OWN", type,
+                        (own < 0 ? offset_within(buffer, f->plan->root) : own) + f->plan->base);
 }
 
 /* From the start of the machine's tier. */
@@ -326,6 +317,7 @@ static void emit_step(Function *f, const Step *step, const Step *epilogue)
     if (epilogue)
         prepare_epilogue(f, epilogue);
     const char *name = step->kind == STEP_KERNEL ? emit_kernel(f->unit, step, &parameters)
+                       : step->body              ? emit_resident_loop(f->unit, f->plan, step, &parameters)
                                                  : emit_call(f->unit, step, epilogue, &parameters);
     Text arguments = {.arena = f->unit->arena};
     list_add(&arguments, "call");
@@ -335,7 +327,7 @@ static void emit_step(Function *f, const Step *step, const Step *epilogue)
         list_add(&arguments, "%s", pointer(f, *buffer));
     if (step->kind == STEP_CALL)
         add_place(f, &arguments, &step->call->a);
-    if (step->kind != STEP_KERNEL) {
+    if (step->call) {
         add_place(f, &arguments, &step->call->b);
         add_place(f, &arguments, &step->call->c);
     }
@@ -455,7 +447,7 @@ static void emit_block(Function *f, const Block *block)
             emit_await(f, step->transfer);
         else if (step->transfer)
             emit_transfer(f, step);
-        else if (step->kind == STEP_LOOP)
+        else if (step->kind == STEP_LOOP && !launches_resident(step))
             emit_loop(f, step);
         else
             emit_step(f, step, step < &VEC_LAST(block->steps) && step[1].epilogue ? step + 1 : NULL);

@@ -30,6 +30,8 @@ Size step_bytes(Sizes *sizes, const Step *step)
 {
     Size bytes = sizes->zero;
     const Node *node = step->node;
+    if (step->body)
+        return bytes;
     if (step->kind == STEP_PACK)
         return size_of(sizes, 2 * step->call->c.buffer->bytes);
     for (int k = 0; step->kind == STEP_CALL && k < 3; k++)

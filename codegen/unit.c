@@ -80,3 +80,13 @@ int parameter_symbol(Arena *arena, Parameters *parameters, Size symbol)
         VEC_PUSH(arena, parameters->symbols, symbol);
     return at;
 }
+
+int parameter_buffer(Arena *arena, Buffers *buffers, Buffer *buffer)
+{
+    int at = 0;
+    while (at < buffers->count && buffers->items[at] != buffer)
+        at++;
+    if (at == buffers->count)
+        VEC_PUSH(arena, *buffers, buffer);
+    return at;
+}

@@ -38,6 +38,7 @@ struct Unit {
     Map known; /* a function's name, by its text */
     int names;
     bool profile;
+    bool resident;  /* it has a loop that is one kernel */
     Strings timers; /* the rows of their table */
 };
 
@@ -58,5 +59,6 @@ int string_number(Arena *arena, Strings *list, const char *text);
 
 /* The symbol's position among the parameters, to which it is added if it is new. */
 int parameter_symbol(Arena *arena, Parameters *parameters, Size symbol);
+int parameter_buffer(Arena *arena, Buffers *buffers, Buffer *buffer); /* likewise */
 
 #endif

@@ -195,7 +195,7 @@ static Node *batch_loop(Batcher *batcher, const Node *loop)
     Batcher *inner = batcher_within(batcher, body);
     Size index = ir_loop_open(c->b, size_symbol(body->index)->name, copy_size(c, body->count));
     copier_replace(&inner->copier, body->index, index);
-    copy_diagonal(&inner->copier);
+    copy_diagonal(&inner->copier, inner->copier.from);
     EACH_NODE (node, body) {
         if (node->op != OP_ARG)
             continue;

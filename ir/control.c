@@ -130,3 +130,27 @@ Node *ir_rule_close(Builder *b, Node **arguments, Node **gradients, int count)
     const Node *value = b->graph->operands.items[0];
     return close_body(b, OP_CUSTOM, value->type, value->shape);
 }
+
+int cell_axis(const Graph *body, const Node *node)
+{
+    int found = -1;
+    for (int k = 0; k < node->shape.rank; k++)
+        if (size_mentions(node->shape.axis[k], body->index))
+            found = found == -1 && node->shape.axis[k] == body->diagonal.count ? k : -2;
+    return node->shape.rank + 3 > MAX_RANK ? -2 : found;
+}
+
+Shape tape_layout(Sizes *sizes, const Graph *body, const Node *node, Size *map)
+{
+    int cells = cell_axis(body, node);
+    Shape shape = cells < 0 ? (Shape){1, {body->count}} : body->diagonal.extent;
+    for (int k = 0; k < shape.rank; k++)
+        map[k] = cells < 0 ? body->index : size_with(body->diagonal.at[k], sizes->axes[0], sizes->axes[cells]);
+    for (int k = 0; k < node->shape.rank; k++) {
+        if (k != cells) {
+            map[shape.rank] = sizes->axes[k];
+            shape.axis[shape.rank++] = node->shape.axis[k];
+        }
+    }
+    return shape;
+}

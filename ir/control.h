@@ -19,6 +19,13 @@ Node *ir_loop_start_zeros(Builder *b, Type type, Shape shape);
 int ir_loop_set(Builder *b, ResultKind kind, Node *so_far, Node *value);
 int ir_loop_fill(Builder *b, Node *value, Shape shape, const Size *map);
 int ir_loop_stack(Builder *b, Node *value); /* in a loop that has its limit, the other turns' rows are zero */
+/* The axis along which a value has a diagonal's cells; -1 if its shape is the same in every turn, and -2 if it
+ * changes in some other way, or has too many axes, so that no tape can hold it. */
+int cell_axis(const Graph *body, const Node *node);
+
+/* The shape of a value's tape, and where in it this turn's value lies. A diagonal's tape is on its grid. */
+Shape tape_layout(Sizes *sizes, const Graph *body, const Node *node, Size *map);
+
 /* Gives it a limit that no turn changes, by OP_STOP or OP_START. */
 int ir_loop_limit(Builder *b, Op op, Node *limit);
 Node *ir_loop_close(Builder *b);

@@ -65,9 +65,9 @@ Node **loop_results(Arena *arena, const Node *loop)
     return results;
 }
 
-void copy_diagonal(const Copier *c)
+void copy_diagonal(const Copier *c, const Graph *body)
 {
-    Diagonal diagonal = c->from->diagonal;
+    Diagonal diagonal = body->diagonal;
     if (!diagonal.count)
         return;
     diagonal.count = copy_size(c, diagonal.count);
@@ -100,7 +100,7 @@ Copier copy_loop_with(Copier *c, const Node *loop, Node **operands)
     else
         copier_replace(&inner, body->index,
                        ir_loop_open(c->b, size_symbol(body->index)->name, copy_size(c, body->count)));
-    copy_diagonal(&inner);
+    copy_diagonal(&inner, inner.from);
     c->b->graph->tiles = body->tiles;
     c->b->graph->parallel = body->parallel;
     EACH_NODE (node, body) {

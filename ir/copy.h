@@ -75,8 +75,8 @@ Node *unroll_loop(Copier *c, const Node *loop);
 typedef Graph *BodyTransform(Builder *b, const Node *loop, void *context);
 Graph *replace_bodies(Builder *b, const Graph *graph, BodyTransform *transform, void *context);
 
-/* Gives the open loop the diagonal of the body that `c` copies. */
-void copy_diagonal(const Copier *c);
+/* Gives the open loop that body's diagonal. */
+void copy_diagonal(const Copier *c, const Graph *body);
 
 /* The RESULT node of each of a loop's results; NULL for each that has none. */
 Node **loop_results(Arena *arena, const Node *loop);

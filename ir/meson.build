@@ -27,6 +27,7 @@ ir_sources = files(
   'plan/peak.c',
   'plan/plan.c',
   'plan/print.c',
+  'plan/resident.c',
   'plan/scattered.c',
   'print.c',
   'products.c',

@@ -85,7 +85,8 @@ Parameters print_cpu_kernel(Unit *unit, const Step *step, const char *name, Emit
     if (name)
         emit_step_comment(home, step);
     emit_task(home, &n, per_isa ? arena_printf(arena, "GRADC_FOR_TARGET(%s)", task) : task, symbols);
-    (step->epilogue ? emit_preparer : emit_launcher)(once, &n, name ? name : "", per_isa ? arena_printf(arena, "KERNELS->%s", task) : task, counts);
+    (step->epilogue ? emit_preparer : emit_launcher)(once, &n, name ? name : "",
+                                                     per_isa ? arena_printf(arena, "KERNELS->%s", task) : task, counts);
     if (name && per_isa)
         VEC_PUSH(arena, unit->vector_names, task);
     if (name && n.vector)

@@ -20,8 +20,9 @@ static Paster paste_runtime(const Unit *unit, const Emitter *spec, const CodeOpt
 {
     static const char *const headers[] = {"runtime/cpu/backend.h", "runtime/cpu/launch.h", "runtime/cpu/target.h"};
     Arena *arena = unit->arena;
-    const char *code = arena_printf(arena, "%s%s%s%s", text_string(&unit->functions.text), text_string(&unit->scalars.text),
-                                    text_string(&unit->kernels.text), text_string(&spec->text));
+    const char *code =
+        arena_printf(arena, "%s%s%s%s", text_string(&unit->functions.text), text_string(&unit->scalars.text),
+                     text_string(&unit->kernels.text), text_string(&spec->text));
     Paster paster = paster_new(arena);
     paster.parts_glue = true;
     for (int k = 0; k < LENGTH(optional_parts); k++)
@@ -75,7 +76,8 @@ const char *generate_cpu_source(const Build *build, const CodeOptions *options)
     emit_line(&e, "GRADC_END_GLUE\n");
     if (!options->link_runtime) {
         emit_heading(&e, "The runtime's definitions");
-        emit_line(&e, "#ifndef GRADC_LINKED\nGRADC_BEGIN_GLUE\n%sGRADC_END_GLUE\n\n%s#endif\n", text_string(&paster.glue), text_string(&paster.sources));
+        emit_line(&e, "#ifndef GRADC_LINKED\nGRADC_BEGIN_GLUE\n%sGRADC_END_GLUE\n\n%s#endif\n",
+                  text_string(&paster.glue), text_string(&paster.sources));
     }
     emit_ending(&scope, build, options);
     emit_line(&e, "#else\n");

@@ -28,13 +28,14 @@ static bool has_narrow_positions(const Kernel *kernel)
 }
 
 /* A result may have taken over an operand's bytes, a caller may pass one array twice, and the frame holds the verdicts.
- */
+ * In a resident loop, another step may write what this one only reads. */
 static bool is_unshared(const Nest *n, Buffer *buffer)
 {
     VEC_EACH (Buffer *, other, n->parameters.buffers)
         if (*other != buffer && buffer_root(*other) == buffer_root(buffer))
             return false;
-    return buffer->kind != BUFFER_INPUT && buffer->kind != BUFFER_OUTPUT && buffer->kind != BUFFER_SCALAR;
+    return !n->kernel->residence && buffer->kind != BUFFER_INPUT && buffer->kind != BUFFER_OUTPUT &&
+           buffer->kind != BUFFER_SCALAR;
 }
 
 static const char *parameter_list(const Threads *t, const char *first, bool restricted)
@@ -65,6 +66,29 @@ static void emit_launcher(Emitter *e, const Threads *t, const char *name, const 
     emit_function(e, "static GRADC_NOINLINE void %s(%s)", name, parameter_list(t, "const gradc_call *call", false));
     emit_line(e, "void *arguments[] = {%s};", text_string(&arguments));
     emit_line(e, "GRADC_LAUNCH(&call->gpu->queue, %s_kernel, %s, %d, arguments);", name, blocks, t->grid.threads);
+    emit_close(e, "");
+}
+
+/* A step of a resident loop has these for a kernel and a launcher: each of the crew's blocks stands in for several. */
+static void emit_resident_step(Emitter *e, const Threads *t, const char *name, const char *blocks)
+{
+    const Nest *n = &t->n;
+    Text arguments = {.arena = n->arena};
+    for (int k = 0; k < n->parameters.symbols.count; k++)
+        list_add(&arguments, "%s", symbol_name(n, k));
+    for (int k = 0; k < n->parameters.buffers.count; k++)
+        list_add(&arguments, "%s", pointer_name(n, k));
+    const char *first = arena_printf(n->arena, "%s block, GRADC_UNUSED gradc_frame *frame", t->index);
+    emit_function(e, "GRADC_DEVICE void %s_block(%s)", name, parameter_list(t, first, true));
+    emit_all(e, &n->body);
+    emit_close(e, "");
+    emit_function(e, "GRADC_DEVICE void %s(%s)", name,
+                  parameter_list(t, "gradc_crew &crew, gradc_frame *frame", false));
+    emit_line(e, "const int blocks = (int)gradc_max(%s, 0);", blocks);
+    emit_line(e, "#pragma unroll 1");
+    emit_line(e, "for (; crew.next < blocks; crew.next += crew.size)");
+    emit_line(e, "    %s_block(crew.next, frame, %s);", name, text_string(&arguments));
+    emit_line(e, "crew.next -= blocks;");
     emit_close(e, "");
 }
 
@@ -99,6 +123,10 @@ Parameters print_cuda_kernel(Unit *unit, const Step *step, const char *name, Emi
     const char *blocks = print_body(&t, unit, step->kernel, !name, has_narrow_positions(step->kernel));
     if (name)
         emit_step_comment(device, step);
+    if (step->kernel->residence) {
+        emit_resident_step(device, &t, name ? name : "", blocks);
+        return t.n.parameters;
+    }
     /* Unless it is told that one resident block will do, ptxas spills registers to fit more. */
     emit_function(device, "GRADC_KERNEL(%d, 1) %s_kernel(%s)", t.grid.threads, name ? name : "",
                   parameter_list(&t, t.n.uses_call ? "gradc_frame *frame" : NULL, true));

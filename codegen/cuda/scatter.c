@@ -57,8 +57,8 @@ const char *emit_scatter(Threads *t)
     bool rows = scatters_rows(n);
     int warps = t->grid.threads / WARP, owners = t->grid.members, lanes = rows ? WARP : 1;
     Size units = count_turns(t, ~n->kernel->serial, lanes);
-    emit_line(&n->body, "const %s warp = (%s)blockIdx.x * %d + threadIdx.x / GRADC_WARP, unit = warp / %d;", t->index,
-              t->index, warps, owners);
+    emit_line(&n->body, "const %s warp = %s * %d + threadIdx.x / GRADC_WARP, unit = warp / %d;", t->index,
+              block_number(t), warps, owners);
     emit_line(&n->body, "const int lane = threadIdx.x %% GRADC_WARP, owner = warp %% %d;", owners);
     emit_indices(t, ~n->kernel->serial & ALL_AXES(n->kernel->rank), "unit", lanes);
     emit_turn_count(t, units, 1);

@@ -36,6 +36,8 @@ static Paster paste_host_runtime(const Unit *unit, const CodeOptions *options, b
     if (needs_of_all(unit) & NEEDS_CONV)
         paste_file(&paster, "runtime/cuda/conv.h");
     paste_device_runtime(&paster);
+    if (unit->resident)
+        paste_file(&paster, "runtime/cuda/resident.cuh");
     paste_sources(&paster);
     return paster;
 }

@@ -214,7 +214,7 @@ static const char *open_unit(Threads *t, Size units)
     const char *team = grid->members == 1 ? ""
                                           : arena_printf(n->arena, grid->stride == 1 ? " / %d" : " %% %d",
                                                          grid->stride == 1 ? grid->members : teams);
-    emit_line(&n->body, "const %s unit = (%s)blockIdx.x * %d + threadIdx.x%s;", t->index, t->index, teams, team);
+    emit_line(&n->body, "const %s unit = %s * %d + threadIdx.x%s;", t->index, block_number(t), teams, team);
     if (grid->members > 1)
         emit_line(&n->body, "const int member = threadIdx.x %c %d;", grid->stride == 1 ? '%' : '/',
                   grid->stride == 1 ? grid->members : teams);

@@ -25,6 +25,11 @@ static const char *divisor(Threads *t, Size size)
                                    : arena_printf(t->n.arena, "(%s)", code);
 }
 
+const char *block_number(const Threads *t)
+{
+    return t->n.kernel->residence ? "block" : arena_printf(t->n.arena, "(%s)blockIdx.x", t->index);
+}
+
 void emit_indices(Threads *t, Axes loops, const char *number, int lanes)
 {
     Nest *n = &t->n;

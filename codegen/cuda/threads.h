@@ -14,6 +14,8 @@ typedef struct {
 
 /* threads.c */
 
+const char *block_number(const Threads *t); /* among those that the kernel needs */
+
 /* Declares the indices of those loops from a number that counts their turns, where a turn of the innermost loop takes
  * `lanes` elements. */
 void emit_indices(Threads *t, Axes loops, const char *number, int lanes);

@@ -40,33 +40,6 @@ bool is_carried_arg(const Reversal *r, const Node *node)
     return node->op == OP_ARG && node->attr.arg.kind == ARG_OPERAND && is_carried(r, node->attr.arg.index);
 }
 
-/* The axis along which a value has a diagonal's cells; -1 if its shape is the same in every turn, and -2 if it
- * changes in some other way, or has too many axes, so that no tape can hold it. */
-static int cell_axis(const Graph *body, const Node *node)
-{
-    int found = -1;
-    for (int k = 0; k < node->shape.rank; k++)
-        if (size_mentions(node->shape.axis[k], body->index))
-            found = found == -1 && node->shape.axis[k] == body->diagonal.count ? k : -2;
-    return node->shape.rank + 3 > MAX_RANK ? -2 : found;
-}
-
-/* The shape of a value's tape, and where in it this turn's value lies. A diagonal's tape is on its grid. */
-static Shape tape_layout(Sizes *sizes, const Graph *body, const Node *node, Size *map)
-{
-    int cells = cell_axis(body, node);
-    Shape shape = cells < 0 ? (Shape){1, {body->count}} : body->diagonal.extent;
-    for (int k = 0; k < shape.rank; k++)
-        map[k] = cells < 0 ? body->index : size_with(body->diagonal.at[k], sizes->axes[0], sizes->axes[cells]);
-    for (int k = 0; k < node->shape.rank; k++) {
-        if (k != cells) {
-            map[shape.rank] = sizes->axes[k];
-            shape.axis[shape.rank++] = node->shape.axis[k];
-        }
-    }
-    return shape;
-}
-
 /* The result that a value is placed in, from which the backward loop can read it back. */
 static int placed_in(const Reversal *r, const Node *node)
 {
@@ -276,6 +249,8 @@ static void build_backward(const Reversal *r)
     Size back = ir_loop_open(b, arena_printf(b->sizes->arena, "%s_back", size_symbol(body->index)->name), body->count);
     b->graph->tiles = body->tiles;
     copier_replace(&c, body->index, size_sub(size_plus(body->count, -1), back));
+    if (r->outer->shared->choose) /* in the front end it must not pass for a `recur`, which bands take in order */
+        copy_diagonal(&c, body);
     if (limit)
         ir_loop_limit(b, loop_limit(body)->value->op == OP_STOP ? OP_START : OP_STOP, limit);
     Node **so_far = start_gradients(r, incoming, changed);

@@ -54,7 +54,7 @@ Copier copier_for_turn(Builder *b, const Graph *body, const Graph *joint)
 {
     Copier c = copier_new(b, body);
     copier_replace(&c, body->index, ir_loop_open(b, size_symbol(body->index)->name, body->count));
-    copy_diagonal(&c);
+    copy_diagonal(&c, body);
     b->graph->tiles = body->tiles;
     c.from = joint;
     c.copies = NEW_ARRAY(b->arena, Node *, joint->nodes.count);

@@ -2,17 +2,22 @@
 
 #include <math.h>
 
-#include "ir/plan/plan.h"
+#include "ir/plan/resident.h"
 
 enum {
-    BLOCK = 256,
+    BLOCK = GRADC_RESIDENT_BLOCK,
     WIDE_BLOCK = 1024,
-    WANTED_THREADS = 1 << 18, /* fill a large GPU */
-    SECTOR = 8,               /* neighbouring threads that must read side by side, or bandwidth is lost */
+    SECTOR = 8, /* neighbouring threads that must read side by side, or bandwidth is lost */
     VECTOR_BYTES = 16,
     MOST_VECTORS = 12, /* that a thread holds in registers */
     MOST_PARTS = 512,
 };
+
+/* Enough to fill a large GPU, or those that stay resident on it. */
+static double wanted_threads(const Kernel *kernel)
+{
+    return kernel->residence == RESIDENT_IN_BLOCK ? BLOCK : kernel->residence ? 1 << 16 : 1 << 18;
+}
 
 bool lies_in_vectors(const Kernel *kernel, const Buffer *buffer, Size address, int lanes)
 {
@@ -28,7 +33,8 @@ bool lies_in_vectors(const Kernel *kernel, const Buffer *buffer, Size address, i
 
 static int choose_lanes(const Kernel *kernel)
 {
-    if (kernel->leaves.count + kernel->stores.count > 2 * MOST_VECTORS || kernel_bound(kernel, ~0u) < BLOCK)
+    if (kernel->leaves.count + kernel->stores.count > 2 * MOST_VECTORS ||
+        kernel_bound(kernel, ~0u) < (kernel->residence ? 2 * wanted_threads(kernel) : BLOCK))
         return 1;
     int lanes = VECTOR_BYTES / sizeof(float), vectors = 0;
     VEC_EACH (Expr *, leaf, kernel->leaves)
@@ -67,13 +73,14 @@ static Grid reduction_grid(const Kernel *kernel)
 {
     int lanes = choose_lanes(kernel), members = 1, neighbours = along_rows(kernel) ? 1 : SECTOR;
     if (!kernel_splits(kernel) && !along_rows(kernel) &&
-        count_units(kernel, lanes) * WIDE_BLOCK / SECTOR < WANTED_THREADS)
+        count_units(kernel, lanes) * WIDE_BLOCK / SECTOR < wanted_threads(kernel))
         lanes = 1;
     double units = count_units(kernel, lanes), turns = count_turns(kernel, lanes);
-    int most = (is_light(kernel, lanes) ? WIDE_BLOCK : BLOCK) / neighbours;
-    while (along_rows(kernel) && members < WARP && 2 * members <= turns)
+    int most = (is_light(kernel, lanes) && !kernel->residence ? WIDE_BLOCK : BLOCK) / neighbours;
+    while (along_rows(kernel) && members < WARP && 2 * members <= turns &&
+           (kernel->residence != RESIDENT_IN_BLOCK || units * members < BLOCK))
         members *= 2;
-    while (members < most && turns > 4 * members && units * members < WANTED_THREADS)
+    while (members < most && turns > 4 * members && units * members < wanted_threads(kernel))
         members *= 2;
     int threads = members * neighbours > BLOCK ? members * neighbours : BLOCK;
     return (Grid){GRID_TEAMS, lanes, threads, members, along_rows(kernel) ? 1 : threads / members};
@@ -82,10 +89,10 @@ static Grid reduction_grid(const Kernel *kernel)
 static Grid scatter_grid(const Kernel *kernel)
 {
     double units = count_units(kernel, 1), turns = count_turns(kernel, 1);
-    if (turns <= WARP || (units >= WANTED_THREADS / 4. && !along_rows(kernel)))
+    if (turns <= WARP || (units >= wanted_threads(kernel) / 4. && !along_rows(kernel)))
         return (Grid){GRID_TEAMS, 1, BLOCK, 1, BLOCK};
     int owners = 1;
-    while (owners < 4096 && turns > 16 * owners && fmax(units, WARP) * owners < WANTED_THREADS / 2.)
+    while (owners < 4096 && turns > 16 * owners && fmax(units, WARP) * owners < wanted_threads(kernel) / 2.)
         owners *= 2;
     return (Grid){GRID_SCATTER, 1, BLOCK, owners, WARP};
 }
@@ -113,8 +120,9 @@ int64_t grid_parts(const Kernel *kernel)
     Grid grid = kernel_grid(kernel);
     double units = count_units(kernel, grid.lanes), team = along_rows(kernel) ? BLOCK : BLOCK / WARP;
     /* Short of this, the launch that merges the parts costs more than they save. */
-    if (grid_depth(kernel, grid) <= 24 || units * grid.members >= WANTED_THREADS / 4.)
+    if (kernel->residence == RESIDENT_IN_BLOCK || grid_depth(kernel, grid) <= 24 ||
+        units * grid.members >= wanted_threads(kernel) / 4.)
         return 1;
-    return (int64_t)fmin(fmin(MOST_PARTS, WANTED_THREADS / (units * team)),
+    return (int64_t)fmin(fmin(MOST_PARTS, wanted_threads(kernel) / (units * team)),
                          count_turns(kernel, grid.lanes) / (8 * team));
 }

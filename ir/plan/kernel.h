@@ -29,17 +29,22 @@ typedef struct {
     bool exclusive;             /* no other exclusive store to the buffer touches its elements */
 } Store;
 
+/* A GPU may run a whole loop as one kernel that stays resident: see resident.h. This says who shares each step. */
+typedef enum { RESIDENT_NOT, RESIDENT_IN_GRID, RESIDENT_IN_BLOCK } Residence;
+
 typedef struct {
     int rank;
     Size index[MAX_RANK + 1]; /* outermost first; each symbol's bound is the loop's count */
     Axes serial;              /* loops whose turns may write one element: reduced, scanned or scattered */
     bool alone;               /* it fuses with nothing */
     bool shared;              /* several CPU threads may run it */
-    VEC(Store) stores;        /* in each turn, every load comes before every store */
-    Exprs leaves;             /* each load and INDEX */
-    Exprs picks;              /* each expression whose symbol is in an address */
+    Residence residence;
+    VEC(Store) stores; /* in each turn, every load comes before every store */
+    Exprs leaves;      /* each load and INDEX */
+    Exprs picks;       /* each expression whose symbol is in an address */
     int cost;
-    Size epilogue_stride; /* if it may be an epilogue, the elements of the call's result that each outermost turn reads */
+    Size epilogue_stride; /* if it may be an epilogue, the elements of the call's result that each outermost turn reads
+                           */
     /* Loops are merged and split without rebuilding the expressions, by these replacements in turn. */
     VEC(Replacement) renamed;
 } Kernel;

@@ -5,7 +5,12 @@
 #include "runtime/cpu/methods.h"
 #include "runtime/cuda/methods.h"
 
-typedef enum { METHOD_CPU_PRODUCT, METHOD_CPU_CONV, METHOD_CUDA_PRODUCT, METHOD_CUDA_CONV } MethodKind;
+typedef enum { METHOD_CPU_PRODUCT, METHOD_CPU_CONV, METHOD_CUDA_PRODUCT, METHOD_CUDA_CONV, METHOD_RESIDENT } MethodKind;
+
+/* Of a product in a resident loop: a block's results, its terms at a time, and each thread's share of the results. */
+typedef struct {
+    int m, n, k, own_m, own_n;
+} ResidentTile;
 
 /* A method holds for the shape that it was chosen for, and for that shape with any of its sizes made smaller,
  * with whatever strides follow. It is the same for every instruction set. */
@@ -20,6 +25,7 @@ typedef struct {
         gradc_conv_method cpu_conv;
         gradc_cuda_product_method cuda_product;
         gradc_cuda_conv_method cuda_conv;
+        ResidentTile resident;
     };
 } Method;
 

@@ -52,6 +52,23 @@ void step_accesses(Arena *arena, const Step *step, Accesses *accesses)
         VEC_PUSH(arena, *accesses, (Access){step->scratch, true});
 }
 
+static const Buffer *space_of(const Block *body)
+{
+    VEC_EACH (Step, step, body->outer->steps)
+        if (step->body == body)
+            return step->scratch;
+    return NULL;
+}
+
+int64_t offset_within(Buffer *buffer, const Block *block)
+{
+    const Buffer *root = buffer_root(buffer);
+    int64_t offset = root->offset;
+    for (; root->home && root->home->outer && root->home != block; offset += root->offset)
+        root = space_of(root->home);
+    return root->home == block ? offset : -1;
+}
+
 int64_t aligned_bytes(int64_t bytes)
 {
     return gradc_round_up(bytes, GRADC_ALIGN);

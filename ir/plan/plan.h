@@ -135,7 +135,10 @@ struct Block {
     Size index, count;
     Buffer *start, *stop; /* either may hold its limit: see loop_limit */
     int copies;           /* of its space: more than one if threads share the turns */
-    int samples;          /* how many turns stand for all in an estimate, besides the last */
+    Residence residence;
+    int blocks;   /* if a GPU's blocks share the turns, how many do */
+    bool on_chip; /* each then has its space in shared memory */
+    int samples;  /* how many turns stand for all in an estimate, besides the last */
 };
 
 typedef struct {
@@ -173,6 +176,9 @@ int64_t aligned_bytes(int64_t bytes);
 
 /* The buffer whose bytes this one uses. */
 Buffer *buffer_root(Buffer *buffer);
+
+/* Where it starts in the block's space; -1 if it lies outside. */
+int64_t offset_within(Buffer *buffer, const Block *block);
 
 /* The shapes with each size at its bound. */
 gradc_product product_at_bounds(const ProductShape *shape);

@@ -1,7 +1,7 @@
 /* A plan as text, for --emit-ir and for tests. */
 #include <inttypes.h>
 
-#include "ir/plan/plan.h"
+#include "ir/plan/resident.h"
 
 static void print_buffer(Text *text, const Buffer *buffer)
 {
@@ -39,10 +39,13 @@ static void print_work(Text *text, const Step *step)
                         size_text(text->arena, kernel_count(step->kernel, k)));
         text_add(text, "]");
     } else if (step->kind == STEP_LOOP) {
-        text_printf(text, "%s %s",
-                    step->body->copies > 1    ? "parallel"
-                    : block_limit(step->body) ? "loop at most"
-                                              : "loop",
+        text_printf(text, "%s%s %s",
+                    !launches_resident(step) ? ""
+                    : step->body->on_chip    ? "on-chip "
+                                             : "resident ",
+                    step->body->copies > 1 || step->body->blocks ? "parallel"
+                    : block_limit(step->body)                    ? "loop at most"
+                                                                 : "loop",
                     size_text(text->arena, step->body->count));
     } else if (step->transfer) {
         text_add(text, step->kind == STEP_AWAIT                   ? "await"

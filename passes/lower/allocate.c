@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ir/plan/resident.h"
 #include "passes/lower/lowering.h"
 
 typedef struct {
@@ -102,6 +103,7 @@ static void allocate_block(Arena *arena, Block *block)
     VEC_EACH (Step, step, block->steps) {
         if (step->kind == STEP_LOOP) {
             allocate_block(arena, step->body);
+            place_block_space(step->body, gradc_max(step->body->arena_bytes, step->body->peak_bytes));
             step->scratch->bytes = step->body->arena_bytes * step->body->copies;
         }
     }

@@ -210,7 +210,8 @@ static Method choose_method(const Lowering *l, const Call *call, const Node *nod
     request.tf32 |= request.rounded; /* which holds every bf16 */
     if (call->product) {
         gradc_product shape = product_at_bounds(call->product);
-        return l->block->machine->product_method(&shape, request);
+        return l->block->residence ? l->block->machine->resident_method(&shape, request, l->block->residence)
+                                   : l->block->machine->product_method(&shape, request);
     }
     gradc_conv shape = conv_at_bounds(call->conv);
     return l->block->machine->conv_method(&shape, request);

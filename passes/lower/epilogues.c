@@ -111,22 +111,26 @@ static bool spoils_call(const Step *call, const Step *step)
     return call->call->a.buffer->scattered_pitch || call->call->b.buffer->scattered_pitch;
 }
 
-static int64_t bytes_from(const Block *block, int first, int last)
+/* An epilogue's results are alive during its call. That must not raise the peak, nor come so near it with a large
+ * result that the arena packs worse. */
+static bool has_room(const Block *block, int at)
 {
-    int64_t bytes = 0;
-    VEC_EACH (Buffer *, buffer, block->buffers)
-        if (!(*buffer)->alias && (*buffer)->first >= 0 && (*buffer)->first <= last && (*buffer)->last >= first)
-            bytes += buffer_span(*buffer);
-    return bytes;
+    int64_t alive = 0, born = 0;
+    VEC_EACH (Buffer *, buffer, block->buffers) {
+        if (!(*buffer)->alias && (*buffer)->first >= 0 && (*buffer)->first <= at && (*buffer)->last >= at - 1) {
+            alive += buffer_span(*buffer);
+            born += (*buffer)->first == at ? buffer_span(*buffer) : 0;
+        }
+    }
+    return alive + born <= block->peak_bytes;
 }
 
-/* An epilogue's results are alive during its call. That is allowed only where it does not raise the peak. */
 void settle_epilogues(Block *block)
 {
     for (int at = 1; at < block->steps.count; at++) {
         Step *step = &block->steps.items[at], *call = step - 1;
         if (step->kind != STEP_KERNEL || !step->kernel->epilogue_stride || call->kind != STEP_CALL ||
-            spoils_call(call, step) || bytes_from(block, at - 1, at) > block->peak_bytes)
+            spoils_call(call, step) || !has_room(block, at))
             continue;
         step->epilogue = true;
         VEC_EACH (Store, store, step->kernel->stores)

@@ -1,4 +1,5 @@
 /* Walks a graph in order, and writes its steps. */
+#include "ir/plan/resident.h"
 #include "passes/lower/lowering.h"
 #include "passes/target/cost.h"
 
@@ -96,9 +97,10 @@ static void finish(Lowering *l)
     settle_epilogues(l->block);
 }
 
-static Block *new_body(const Lowering *l, const Graph *graph)
+static Block *new_body(const Lowering *l, const Node *loop)
 {
     enum { SAMPLED_TURNS = 24 };
+    const Graph *graph = loop->attr.body;
     Block *body = NEW(l->p->arena, Block);
     int threads = l->block->threads, copies = graph->parallel ? (int)gradc_min(graph->count->high, threads) : 1;
     *body = (Block){.threads = copies > 1 ? 1 : threads,
@@ -107,7 +109,10 @@ static Block *new_body(const Lowering *l, const Graph *graph)
                     .index = graph->index,
                     .count = graph->count,
                     .copies = copies > 1 ? copies : 1,
+                    .residence = choose_residence(l, loop),
                     .samples = turns_to_sample(graph, SAMPLED_TURNS)};
+    if (body->residence == RESIDENT_IN_BLOCK && !l->block->residence)
+        body->blocks = (int)gradc_min(graph->count->high, body->machine->resident_blocks);
     return body;
 }
 
@@ -144,7 +149,7 @@ static void lower_loop(Lowering *l, const Node *loop)
         partials[k] = open_partials(l, body, &body->results.items[k], terms[k]);
         terms[k]->place = VEC_LAST(partials[k].levels);
     }
-    Lowering inner = start(l->p, l, body, new_body(l, body));
+    Lowering inner = start(l->p, l, body, new_body(l, loop));
     const Result *limit = loop_limit(body);
     if (limit)
         *(limit->value->op == OP_STOP ? &inner.block->stop : &inner.block->start) =
@@ -171,7 +176,9 @@ static void lower_loop(Lowering *l, const Node *loop)
     finish(&inner);
     for (int k = body->results.count; k-- > 0;)
         terms[k]->place.buffer->changing = was_changing[k];
+    place_block_space(inner.block, inner.block->peak_bytes);
     Buffer *space = new_buffer(l, l->block, NULL, inner.block->peak_bytes * inner.block->copies);
+    space->role = inner.block->residence ? "loop space" : NULL;
     VEC_PUSH(l->p->arena, l->block->steps,
              (Step){.kind = STEP_LOOP, .node = loop, .body = inner.block, .scratch = space});
     VEC_EACH (Transfer *, send, inner.sends)

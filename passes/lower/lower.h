@@ -12,7 +12,8 @@ typedef struct {
     int loss;
     int threads;
     int64_t scratch_limit;
-    bool pack; /* whether weights that a loop reads are packed once, before it */
+    bool pack;     /* whether weights that a loop reads are packed once, before it */
+    bool resident; /* whether a GPU runs the loops that it can as one kernel each */
 
     Target target;
     int64_t stream;  /* inputs this large are read a slice at a time, where loops allow; 0 for none */

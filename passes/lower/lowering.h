@@ -175,6 +175,9 @@ Partials open_partials(Lowering *l, const Graph *body, const Result *result, con
 void join_partials_in_turn(Lowering *l, const Partials *partials);
 void join_partials(Lowering *l, const Partials *partials);
 
+/* residence.c */
+Residence choose_residence(const Lowering *l, const Node *loop);
+
 /* calls.c */
 Place operand_place(Lowering *l, const Node *node, int inner);
 void add_call(Lowering *l, const Addend *term);

@@ -115,7 +115,12 @@ static Kernel *split(Lowering *l, Kernel *kernel, int64_t parts)
     Sizes *sizes = l->p->sizes;
     Size part = size_index("part", size_of(sizes, parts));
     Kernel *merger = NEW(l->p->arena, Kernel);
-    *merger = (Kernel){.rank = 1, .index = {part}, .serial = AXIS(0), .shared = kernel->shared, .cost = 1};
+    *merger = (Kernel){.rank = 1,
+                       .index = {part},
+                       .serial = AXIS(0),
+                       .shared = kernel->shared,
+                       .residence = kernel->residence,
+                       .cost = 1};
     for (int k = 0; k < kernel->rank; k++)
         if (!(kernel->serial & AXIS(k)))
             merger->index[merger->rank++] = kernel->index[k];
@@ -146,8 +151,10 @@ void shape_kernels(Lowering *l)
         collapse(l->p, step->kernel);
         lengthen_innermost(l->block, step->kernel);
         step->kernel->shared = l->block->threads > 1;
+        step->kernel->residence = l->block->residence;
         step->kernel->epilogue_stride = step > before.steps.items ? epilogue_stride(l->block, step - 1, step) : NULL;
-        const int64_t parts = step->kernel->epilogue_stride ? parts_of_epilogue(l->block, step->kernel) : count_parts(l->block, step->kernel);
+        const int64_t parts = step->kernel->epilogue_stride ? parts_of_epilogue(l->block, step->kernel)
+                                                            : count_parts(l->block, step->kernel);
         if (parts > 1) {
             Step merging = {.kind = STEP_KERNEL,
                             .guard = step->guard,

@@ -144,7 +144,8 @@ static bool has_parts(const Lowering *l, const Node *node, bool products)
         return products;
     bool passes = node->op == OP_ADD || (products && node_is_view(node));
     for (int k = 0; passes && k < node->count; k++)
-        if ((l->uses[node->in[k]->id] == 1 && has_parts(l, node->in[k], products)) || (node->op == OP_ADD && is_shared_part(l, node->in[k])))
+        if ((l->uses[node->in[k]->id] == 1 && has_parts(l, node->in[k], products)) ||
+            (node->op == OP_ADD && is_shared_part(l, node->in[k])))
             return true;
     return false;
 }
@@ -234,8 +235,9 @@ static bool needs_own_sum(const Lowering *l, const Node *node);
 static bool can_live_in_tape(const Lowering *l, const Result *result, const Node *value, const Place *part)
 {
     return result->kind == RESULT_FILL && !is_read_in_turns(l->graph, result) && l->uses[value->id] > 1 &&
-           !l->places[value->id] && !l->absorbed[value->id] && needs_own_sum(l, value) && !part->buffer->encoding && !node_is_bf16(value) &&
-           part->buffer->kind == BUFFER_ARENA && unit_stride_axis(part, value->shape) == l->layouts[value->id].axis;
+           !l->places[value->id] && !l->absorbed[value->id] && needs_own_sum(l, value) && !part->buffer->encoding &&
+           !node_is_bf16(value) && part->buffer->kind == BUFFER_ARENA &&
+           unit_stride_axis(part, value->shape) == l->layouts[value->id].axis;
 }
 
 /* What one turn adds to a loop's result. A placed part finds zeros there, or nothing yet, so it may replace them. */
@@ -338,7 +340,8 @@ void add_own_sums(Lowering *l)
         if (!needs_own_sum(l, node))
             continue;
         const bool in_tape = l->places[node->id] != NULL;
-        Place *place = l->places[node->id] = in_tape ? l->places[node->id] : own_place(l, node, l->layouts[node->id].axis);
+        Place *place = l->places[node->id] =
+            in_tape ? l->places[node->id] : own_place(l, node, l->layouts[node->id].axis);
         Sum *sum = new_sum(l, node, *place, l->p->sizes->zero);
         Cover all = {.kind = COVER_ALL};
         if (!take_apart(l, sum, node, *place, all))

@@ -93,7 +93,8 @@ Verdict offer_design(Explorer *e, Trial trial, int misses)
 /* Many choices give the same graph, which need not be lowered again. */
 static bool is_new_outcome(Explorer *e, Choices c, const Graph *joint, const Graph *tiled, uint64_t signature)
 {
-    const Choices lowering = {.segment = c.segment, c.pack, c.threads, c.scratch_limit, c.stream, c.offload, c.piece};
+    const Choices lowering = {
+        .segment = c.segment, c.pack, c.resident, c.threads, c.scratch_limit, c.stream, c.offload, c.piece};
     const struct {
         Choices lowering;
         int64_t size;

@@ -73,7 +73,8 @@ PASS(narrow)
 
 PASS(sink)
 {
-    return p->problem->derivatives && p->choices->lift ? simplify(p->b, sink_products(p->b, graph)) : graph;
+    return p->problem->derivatives && p->choices->lift ? simplify(p->b, sink_products(p->b, graph, p->choices->lift))
+                                                       : graph;
 }
 
 PASS(widen)
@@ -86,12 +87,15 @@ PASS(tile)
     const Choices *c = p->choices;
     if (c->tiles)
         graph = tile_whole(p->b, graph, machine(p), c->tiles, c->lanes, &p->record);
+    if (c->own)
+        graph = tile_large(p->b, graph, machine(p), (TileLimit){c->own, 1, INFINITY, c->stretch, .in_lanes = true},
+                           &p->record);
     if (c->masks)
         graph = tile_large(p->b, graph, machine(p), (TileLimit){.lanes = c->lanes, .price = INFINITY}, &p->record);
     if (c->over)
         graph = tile_large(p->b, graph, machine(p),
                            (TileLimit){c->over, c->lanes, byte_price(machine(p), c->keep_price), c->stretch,
-                                       p->problem->offloaded, c->piece},
+                                       p->problem->offloaded, c->piece, .in_lanes = false},
                            &p->record);
     return graph;
 }

@@ -29,13 +29,14 @@ typedef struct {
 
     int64_t tiles; /* of the whole graph; 0 for none */
     int64_t over;  /* larger values are tiled; 0 for none */
+    int64_t own;   /* the same, but only within lanes */
     double keep_price;
     short stretch;
     short masks; /* a flag: values under a mask get short tiles, whatever their size */
     int lanes;
 
-    int64_t segment; /* the bytes that lie between checkpoints; 0 for no checkpoints */
-    int pack;
+    int64_t segment;      /* the bytes that lie between checkpoints; 0 for no checkpoints */
+    short pack, resident; /* flags */
     int threads;
     int64_t scratch_limit;
     int64_t stream, offload;

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "ir/plan/resident.h"
 #include "passes/planner/explorer.h"
 #include "passes/target/cost.h"
 
@@ -26,7 +27,7 @@ static Choices plain_choices(const Problem *problem)
                      .keep_price = INFINITY,
                      .lanes = threads,
                      .pack = machine_of(&problem->lower.target)->packs,
-                     threads,
+                     .threads = threads,
                      INT64_MAX,
                      .piece = problem->offloaded ? USUAL_PIECE : 0};
 }
@@ -93,7 +94,7 @@ static void find_fastest_tiles(Explorer *e)
                              .keep_price = INFINITY,
                              .lanes = c.lanes,
                              .pack = c.pack,
-                             c.threads,
+                             .threads = c.threads,
                              INT64_MAX,
                              .piece = c.piece},
                    0);
@@ -121,10 +122,31 @@ static void find_fastest_under_masks(Explorer *e)
     }
 }
 
-/* The smallest design that is nearly the fastest. One that repeats much is fast only where cores are many. */
+/* A GPU saves a small loop's launches, and a tile's traffic if it fits in shared memory. */
+static void find_fastest_resident(Explorer *e)
+{
+    Choices c = plain_choices(e->problem);
+    c.resident = true;
+    const int blocks = machine_of(&e->problem->lower.target)->resident_blocks;
+    if (!blocks)
+        return;
+    for (c.lift = LIFT_THIN; c.lift <= LIFT_ALL; c.lift++)
+        try_design(e, c, 0);
+    c.lift = LIFT_THIN;
+    c.lanes = blocks;
+    c.tiles = largest_value(e->b.arena, joint_graph(e, &c)) / (GRADC_OWN_BYTES / 4);
+    if (c.tiles < blocks || try_design(e, c, 0) == NO_DIFFERENCE)
+        return;
+    for (c.own = GRADC_OWN_BYTES * 2 / 3; c.own > GRADC_OWN_BYTES / 4; c.own = c.own * 2 / 3)
+        for (c.stretch = 0; c.stretch < 2; c.stretch++)
+            try_design(e, c, 0);
+}
+
+/* The smallest design that is nearly the fastest. One that repeats much is fast only on a CPU with many cores. */
 static const Design *usual_design(const Explorer *e)
 {
-    const double most = e->frontier.flops * (1 + MODEST_REPEATS);
+    const bool on_gpu = machine_of(&e->problem->lower.target)->device;
+    const double most = on_gpu ? INFINITY : e->frontier.flops * (1 + MODEST_REPEATS);
     const Design *usual = e->designs.items;
     VEC_EACH (Design, design, e->designs)
         usual = design->flops <= most && design->cost < usual->cost ? design : usual;
@@ -166,6 +188,7 @@ static Choices find_usual(Explorer *e)
     find_fastest(e);
     find_fastest_tiles(e);
     find_fastest_under_masks(e);
+    find_fastest_resident(e);
     const int64_t peak = usual_design(e)->peak.bytes;
     allow(e, peak > LARGE ? 3 * USUAL_EFFORT : USUAL_EFFORT, NOT_MUCH_SLOWER);
     if (peak > TRIFLE) {

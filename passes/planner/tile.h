@@ -37,6 +37,7 @@ typedef struct {
     int stretch;             /* once the regions are chosen, their tiles are made 2^stretch times as long */
     const double *offloaded; /* as in readings.h, or NULL */
     int64_t piece;           /* every tile reads an offloaded parameter that is larger than this anew */
+    bool in_lanes;           /* it holds only within each of their tiles */
 } TileLimit;
 
 /* Tiles around each value over the limit, within loops too. */

@@ -242,6 +242,15 @@ static const int64_t *find_refetched(const Slicing *survey, TileLimit limit)
 
 static Graph *tile_by_policy(Builder *b, const Graph *graph, const Policy *p);
 
+/* Whether it is what a lane does for one tile. */
+static bool is_one_tile(const Graph *body, const Node *loop)
+{
+    bool holds_tiles = false;
+    EACH_NODE (node, body)
+        holds_tiles |= node->op == OP_LOOP && node->attr.body->tiles;
+    return body->parallel ? !holds_tiles : body->tiles && loop->graph->parallel;
+}
+
 static Graph *tile_body(Builder *b, const Node *loop, void *context)
 {
     const Graph *body = loop->attr.body;
@@ -252,10 +261,11 @@ static Graph *tile_body(Builder *b, const Node *loop, void *context)
     }
     inner.depth += body->tiles && !body->parallel;
     inner.limit.lanes = body->parallel ? 1 : inner.limit.lanes;
-    if (body->tiles) {
+    if (body->tiles && !inner.limit.in_lanes) {
         inner.limit.over <<= inner.limit.stretch;
         inner.limit.stretch = 0;
     }
+    inner.limit.in_lanes &= !is_one_tile(body, loop);
     return inner.depth < DEEPEST ? tile_by_policy(b, body, &inner) : (Graph *)body;
 }
 
@@ -318,7 +328,7 @@ static Graph *tile_next(Builder *b, const Graph *graph, const Policy *p)
 static Graph *tile_by_policy(Builder *b, const Graph *graph, const Policy *p)
 {
     const Graph *tiled;
-    for (int regions = 0; regions < MOST_REGIONS && (tiled = tile_next(b, graph, p)); regions++) {
+    for (int regions = 0; regions < MOST_REGIONS && !p->limit.in_lanes && (tiled = tile_next(b, graph, p)); regions++) {
         graph = tiled;
         p->record->work += graph->nodes.count;
     }

@@ -9,6 +9,7 @@ static Trial lower_trial(const Problem *problem, const Graph *graph, Choices cho
     LowerOptions options = problem->lower;
     options.threads = choices.threads;
     options.pack = choices.pack;
+    options.resident = choices.resident;
     options.scratch_limit = choices.scratch_limit;
     options.stream = choices.stream;
     options.piece = choices.piece;

@@ -81,7 +81,10 @@ static Node *sum_of_repeats(Copier *c, Node *embed)
             windows.axis[windows.rank++] = size_of(b->sizes, repeats);
         }
     }
-    return within ? ir_squeeze(b, ir_reduce(b, OP_SUM, ir_view(b, copy_of(c, embed->in[0]), windows, map, NULL), within), within) : NULL;
+    return within
+               ? ir_squeeze(b, ir_reduce(b, OP_SUM, ir_view(b, copy_of(c, embed->in[0]), windows, map, NULL), within),
+                            within)
+               : NULL;
 }
 
 static Node *expand_node(Copier *c, Node *node)

@@ -1,10 +1,7 @@
-/* Moves work out of loops. */
+/* Moves work to before a loop. */
 #include "ir/batch.h"
 #include "ir/views.h"
 #include "passes/rewrite/rewrite.h"
-
-/* A product with fewer rows than this is bound by reading its other operand. */
-enum { FEW_ROWS = 64 };
 
 /* For each node of a loop's body, whether it depends on something that the loop changes, or on its index. */
 static bool *find_changing(Arena *arena, const Graph *body, bool by_index)
@@ -54,8 +51,7 @@ Graph *hoist_invariants(Builder *b, const Graph *graph)
     return copy_graph(b, graph, hoist_from, NULL);
 }
 
-/* The elements of the axes that the side shares with the other one, and with nothing else. */
-static int64_t shared_only(const Node *product, int side, int other)
+int64_t shared_only(const Node *product, int side, int other)
 {
     const Node *sides[] = {product->in[0], product->in[1], product};
     int third = 3 - side - other;
@@ -137,86 +133,4 @@ static Node *lift_from(Copier *c, Node *loop)
 Graph *lift_products(Builder *b, const Graph *graph, Lifting lifting)
 {
     return copy_graph(b, graph, lift_from, &lifting);
-}
-
-/* A product that a loop only adds up, seen through at most one view. */
-typedef struct {
-    int result;
-    Node *product, *view;
-    int stacks[2];
-} Summand;
-typedef VEC(Summand) Summands;
-
-/* Takes the thin products out of a sum. Those that are found are replaced by zeros. */
-static void find_summands(Copier *inner, Node *value, int result, const int *uses, Summands *found)
-{
-    Node *product = value->op == OP_VIEW && value->count == 1 ? value->in[0] : value;
-    if (uses[value->id] > 1 || uses[product->id] > 1)
-        return;
-    if (value->op == OP_ADD)
-        for (int k = 0; k < 2; k++)
-            find_summands(inner, value->in[k], result, uses, found);
-    Size index = inner->from->index;
-    if (product->op != OP_CONTRACT || shared_only(product, 0, 1) >= FEW_ROWS || node_mentions(value, index))
-        return;
-    for (int k = 0; k < 2; k++)
-        if (shape_mentions(product->in[k]->shape, index))
-            return;
-    bool smaller = node_bytes(product->in[0]) + node_bytes(product->in[1]) < node_bytes(product);
-    if (smaller && product->in[0]->shape.rank < MODEL_RANK && product->in[1]->shape.rank < MODEL_RANK) {
-        VEC_PUSH(inner->b->arena, *found, (Summand){result, product, value == product ? NULL : value, {0}});
-        inner->copies[value->id] = ir_zeros(inner->b, value->type, copy_shape(inner, value->shape));
-    }
-}
-
-static Node *contract_turns(Copier *c, Node *loop, const Summand *summand)
-{
-    enum { TURN = 63 };
-    const Node *product = summand->product;
-    Labels labels = {{{TURN}, {TURN}}};
-    for (int side = 0; side < 3; side++)
-        for (int k = 0; k < (side < 2 ? product->in[side] : product)->shape.rank; k++)
-            labels.of[side][k + (side < 2)] = product->attr.labels.of[side][k];
-    copy_marks(c, product);
-    Node *x = ir_loop_result(c->b, loop, summand->stacks[0]), *y = ir_loop_result(c->b, loop, summand->stacks[1]);
-    Node *sum = ir_contract(c->b, x, y, &labels, product->shape.rank);
-    if (!summand->view)
-        return sum;
-    Size map[MAX_RANK];
-    for (int k = 0; k < product->shape.rank; k++)
-        map[k] = copy_size(c, summand->view->attr.map[k]);
-    return ir_view(c->b, sum, copy_shape(c, summand->view->shape), map, NULL);
-}
-
-static Node *sink_from(Copier *c, Node *loop)
-{
-    if (loop->op != OP_LOOP || loop->attr.body->diagonal.count || loop->attr.body->tiles || loop_limit(loop->attr.body))
-        return NULL;
-    Builder *b = c->b;
-    const Graph *body = loop->attr.body;
-    const int *uses = graph_uses(b->arena, body);
-    Summands found = {0};
-    Copier inner = copy_loop_open(c, loop);
-    for (int k = 0; k < body->results.count; k++) {
-        const Result *result = &body->results.items[k];
-        if (result->kind == RESULT_ADD && !uses[operand_arg(body, result->index)->id])
-            find_summands(&inner, result->value, k, uses, &found);
-    }
-    copy_needed(&inner);
-    VEC_EACH (Summand, summand, found)
-        for (int side = 0; side < 2; side++)
-            summand->stacks[side] = ir_loop_stack(b, copy_of(&inner, summand->product->in[side]));
-    Node *made = copy_loop_close(c, &inner, loop), **results = loop_results(b->arena, loop);
-    VEC_EACH (Summand, summand, found) {
-        if (results[summand->result]) {
-            Node **total = &c->copies[results[summand->result]->id];
-            *total = ir_binary(b, OP_ADD, *total, contract_turns(c, made, summand));
-        }
-    }
-    return made;
-}
-
-Graph *sink_products(Builder *b, const Graph *graph)
-{
-    return copy_graph(b, graph, sink_from, NULL);
 }

@@ -53,5 +53,6 @@ Node *power_by_squares(Copier *c, Node *node)
     }
     if (low >= 0)
         return power;
-    return ir_select(b, ir_binary(b, OP_LT, exponent, ir_number(b, node->type, 0)), ir_binary(b, OP_DIV, one, x), power);
+    return ir_select(b, ir_binary(b, OP_LT, exponent, ir_number(b, node->type, 0)), ir_binary(b, OP_DIV, one, x),
+                     power);
 }

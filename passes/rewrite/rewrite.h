@@ -10,7 +10,7 @@
  * only the part of one that is used. */
 Graph *tidy_products(Builder *b, const Graph *graph);
 Graph *narrow_products(Builder *b, const Graph *graph); /* just the latter */
-Node *as_stencil(Copier *c, Node *node); /* a part of it, for convolutions */
+Node *as_stencil(Copier *c, Node *node);                /* a part of it, for convolutions */
 
 /* Moves what every turn of a loop would compute alike out of it. */
 Graph *hoist_invariants(Builder *b, const Graph *graph);
@@ -18,13 +18,19 @@ Graph *hoist_invariants(Builder *b, const Graph *graph);
 typedef enum {
     LIFT_NOTHING,
     LIFT_THIN, /* products with few rows */
-    LIFT_ALL,  /* convolutions too, and what follows them */
+    LIFT_ALL,  /* convolutions too, and what follows them; and sums over a grid's diagonals */
 } Lifting;
 
 /* Turns the small products of a loop's turns into large ones: before it, where no carried value feeds them, and after
  * it, where they are only summed. Both cost memory. */
 Graph *lift_products(Builder *b, const Graph *graph, Lifting lifting);
-Graph *sink_products(Builder *b, const Graph *graph);
+Graph *sink_products(Builder *b, const Graph *graph, Lifting lifting);
+
+/* A product with fewer rows than this is bound by reading its other operand. */
+enum { FEW_ROWS = 64 };
+
+/* The elements of the axes that one side of a product shares with the other one, and with nothing else. */
+int64_t shared_only(const Node *product, int side, int other);
 
 /* Makes each loop that LIFT_ALL would take a convolution from into a loop over groups of that many turns. */
 Graph *group_turns(Builder *b, const Graph *graph, int turns);

@@ -94,7 +94,8 @@ static Part part_read(Sizes *sizes, const Node *view, int axis, Size whole)
 {
     const Size entry = view->attr.map[axis];
     if (!entry->axes) /* an empty view's position may lie anywhere */
-        return (Part){axis, entry, size_is(whole, 1) || shape_elements(sizes, view->shape)->low <= 0 ? NULL : sizes->one};
+        return (Part){axis, entry,
+                      size_is(whole, 1) || shape_elements(sizes, view->shape)->low <= 0 ? NULL : sizes->one};
     const int own = __builtin_ctz(entry->axes);
     const Size start = size_sub(entry, sizes->axes[own]), length = view->shape.axis[own];
     const bool within = size_is_fixed(start) && start->low >= 0 && start->low + length->high <= whole->low;

@@ -175,7 +175,8 @@ double node_seconds(const Machine *machine, const Node *node)
         return (double)node_bytes(node) / machine->bytes_per_second +
                node_flops(node) /
                    (type_bytes(node->type) > 4 ? machine->wide_flops_per_second : machine->flops_per_second);
-    if (node->op == OP_VIEW && node->count > 1 && node->shape.rank && varying_axes(node->in[1]) >> (node->shape.rank - 1))
+    if (node->op == OP_VIEW && node->count > 1 && node->shape.rank &&
+        varying_axes(node->in[1]) >> (node->shape.rank - 1))
         return (double)shape_bound(node->shape) * PICK_OPS / machine->ops_per_second; /* an element at a time */
     bool reads_all = family == FAMILY_REDUCTION || node->op == OP_EMBED;
     double bytes = (double)node_bytes(reads_all ? node->in[0] : node);

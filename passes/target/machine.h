@@ -37,6 +37,7 @@ struct Machine {
     bool packs;           /* products gain from a weight that is packed ahead */
     bool epilogues;       /* they can run the next kernel on each band of their result */
     bool decodes;         /* they read encoded operands */
+    int resident_blocks;  /* that run a loop as one kernel; 0 if it has none */
     double scratch_slack; /* the share by which a limit on scratch should exceed a power of two */
 
     double (*block_seconds)(const Block *block);
@@ -44,6 +45,7 @@ struct Machine {
     /* Into how many parts a kernel's reduction should be cut. */
     double (*reduction_parts)(const Block *block, const Kernel *kernel);
     Method (*product_method)(const gradc_product *shape, MethodRequest request);
+    Method (*resident_method)(const gradc_product *shape, MethodRequest request, Residence residence);
     Method (*conv_method)(const gradc_conv *shape, MethodRequest request);
     /* NULL if row-major will do. */
     void (*conv_weight_order)(const gradc_conv *shape, int order[5]);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "ir/plan/resident.h"
+
 enum { TICKETS = 64 };
 
 static double rows_moved(const Transfer *transfer, const Turn *turn)
@@ -67,13 +69,14 @@ typedef struct {
     double (*of_step)(const Step *step, const Turn *turn);
 } Tally;
 
+/* A resident loop counts as one step. */
 static double tally_steps(const void *context, const Turn *turn)
 {
     const Tally *tally = context;
     double sum = 0;
     VEC_EACH (Step, step, tally->block->steps) {
         const Block *body = step->body;
-        if (body)
+        if (body && !launches_resident(step))
             sum += sum_over_turns(body->index, body->count, body->samples, turn, tally_steps,
                                   &(Tally){body, tally->of_step});
         else
@@ -104,8 +107,35 @@ static bool computes(const Step *step)
     return !step->transfer && !step_does_nothing(step);
 }
 
+static double step_bytes(const Step *step, const Turn *turn);
+
+/* It is one kernel, so it too reads and writes each buffer at most once. Shared memory is not the device's. */
+static double resident_bytes(const Step *loop, const Turn *turn)
+{
+    const Block *body = loop->body;
+    Arena *arena = arena_new();
+    Accesses accesses = {0};
+    step_accesses(arena, loop, &accesses);
+    Map seen = {0};
+    double whole = 0;
+    VEC_EACH (Access, access, accesses) {
+        const uintptr_t key = (uintptr_t)access->buffer | access->writes;
+        void **slot = map_slot(arena, &seen, &key, sizeof key);
+        whole += *slot ? 0
+                       : (double)access->buffer->bytes * (access->buffer != loop->scratch ? 1
+                                                          : body->on_chip                 ? 0
+                                                                                          : 2);
+        *slot = access->buffer;
+    }
+    arena_free(arena);
+    return fmin(whole,
+                sum_over_turns(body->index, body->count, body->samples, turn, tally_steps, &(Tally){body, step_bytes}));
+}
+
 static double step_bytes(const Step *step, const Turn *turn)
 {
+    if (step->body)
+        return resident_bytes(step, turn);
     if (!computes(step))
         return 0;
     if (step->kind != STEP_CALL)
@@ -118,7 +148,7 @@ static double step_bytes(const Step *step, const Turn *turn)
 static double step_launches(const Step *step, const Turn *turn)
 {
     (void)turn;
-    return !computes(step) ? 0 : step->kind == STEP_KERNEL ? 1 : fmax(step->call->method.launches, 1);
+    return !computes(step) ? 0 : step->call ? fmax(step->call->method.launches, 1) : 1;
 }
 
 double traffic_bytes(const Block *block)

@@ -58,7 +58,7 @@ typedef struct {
     const int64_t *b_columns;       /* for dots, in place of panels */
     gradc_encoding b_encoding;      /* and as in gradc_source */
     int64_t b_at;
-    int64_t a_step, b_step; /* along the depth */
+    int64_t a_step, b_step;          /* along the depth */
     const gradc_segment *a_segments; /* which make up the depth; NULL if it is one */
     int64_t b_panel;
     bool add;

@@ -19,7 +19,8 @@ void GRADC_EXPORTED(GRADC_PREFIX, product_pack)(const gradc_product *shape, cons
 }
 
 void GRADC_EXPORTED(GRADC_PREFIX, conv)(const gradc_conv *shape, const gradc_conv_method *method, const void *a,
-                                        const void *b, void *c, bool add, gradc_pool *pool, void *scratch, gradc_epilogue *epilogue)
+                                        const void *b, void *c, bool add, gradc_pool *pool, void *scratch,
+                                        gradc_epilogue *epilogue)
 {
     v_conv(shape, method, a, b, c, add, pool, scratch, epilogue);
 }

@@ -235,7 +235,8 @@ static GRADC_UNUSED void v_multiply(const gradc_block *block)
             a_rows[i] = block->a_rows[first + gradc_min(i, rows - 1)];
             c_rows[i] = block->c_rows[first + gradc_min(i, rows - 1)];
         }
-        v_multiply_strips(block, even ? block->a_rows : a_rows, even ? block->c_rows : c_rows, count, (int)rows, &ahead);
+        v_multiply_strips(block, even ? block->a_rows : a_rows, even ? block->c_rows : c_rows, count, (int)rows,
+                          &ahead);
     }
 }
 

@@ -50,7 +50,8 @@ static GRADC_UNUSED void gradc_gather_span(const gradc_patches *patches, char *t
 }
 
 /* Gives each patch a row of its own. */
-static GRADC_UNUSED void gradc_gather_apart(const gradc_patches *patches, const char *image, gradc_box box, char *to, int64_t stride)
+static GRADC_UNUSED void gradc_gather_apart(const gradc_patches *patches, const char *image, gradc_box box, char *to,
+                                            int64_t stride)
 {
     const gradc_lowered *lowered = patches->lowered;
     const gradc_window *window = lowered->window;

@@ -122,6 +122,6 @@ typedef struct {
 /* A gradc_gatherer's functions, whose context is a gradc_patches. */
 GRADC_FN gradc_range gradc_range_of_patches(const void *context, const char *image, gradc_box box);
 GRADC_FN void gradc_gather_patches(const void *context, const char *image, gradc_box box, char *to, int64_t room,
- gradc_segments sides[2]);
+                                   gradc_segments sides[2]);
 
 #endif

@@ -91,7 +91,8 @@ GRADC_FN void gradc_product_pack(const gradc_product *shape, const gradc_product
 
 /* What a model calls. There is one of each for every instruction set and float type. */
 typedef void gradc_product_function(const gradc_product *shape, const gradc_product_method *method, const void *a,
-                                    const void *b, void *c, bool add, gradc_pool *pool, void *scratch, gradc_epilogue *epilogue);
+                                    const void *b, void *c, bool add, gradc_pool *pool, void *scratch,
+                                    gradc_epilogue *epilogue);
 typedef void gradc_product_packer(const gradc_product *shape, const gradc_product_method *method, const void *b,
                                   void *packed, gradc_pool *pool);
 

@@ -34,7 +34,8 @@ GRADC_INLINE gradc_kernels v_kernels(void)
 }
 
 static GRADC_UNUSED void v_product(const gradc_product *shape, const gradc_product_method *method, const void *a,
-                                   const void *b, void *c, bool add, gradc_pool *pool, void *scratch, gradc_epilogue *epilogue)
+                                   const void *b, void *c, bool add, gradc_pool *pool, void *scratch,
+                                   gradc_epilogue *epilogue)
 {
     const gradc_kernels kernels = v_kernels();
     gradc_start_epilogue(epilogue, c, sizeof(v_real), epilogue ? gradc_row_of_result(shape, method) : 0);

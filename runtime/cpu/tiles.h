@@ -23,8 +23,8 @@ typedef struct {
     int64_t at[3], offset;
 } gradc_corner;
 
-static GRADC_UNUSED GRADC_NOINLINE gradc_corner gradc_corner_of(const gradc_tiling *tiling, const gradc_image *image, int64_t batch,
-                                                 const int64_t tile[3])
+static GRADC_UNUSED GRADC_NOINLINE gradc_corner gradc_corner_of(const gradc_tiling *tiling, const gradc_image *image,
+                                                                int64_t batch, const int64_t tile[3])
 {
     gradc_corner corner = {.offset = batch * image->batch_step};
     for (int i = 0; i < 3; i++) {
@@ -118,7 +118,8 @@ static GRADC_UNUSED void gradc_transform_tiles(const gradc_tiling *tiling, const
     gradc_tile tile;
     tile.add = run->add;
     for (int64_t i = 0; i < run->count; i++, gradc_next_tile(&walk, tiling, image)) {
-        const gradc_corner corner = {{walk.corner.at[0], walk.corner.at[1], walk.corner.at[2]}, walk.corner.offset + run->channel};
+        const gradc_corner corner = {{walk.corner.at[0], walk.corner.at[1], walk.corner.at[2]},
+                                     walk.corner.offset + run->channel};
         if (image->side == 6)
             gradc_list_pixels(tile.pixels, 6, tiling, image, corner, outside);
         else

@@ -396,11 +396,8 @@ static GRADC_UNUSED void gradc_join_sums(const gradc_winograd_job *job, gradc_bo
     int64_t positions[GRADC_POSITIONS];
     for (int i = 0; i < GRADC_POSITIONS; i++)
         positions[i] = i * job->spectra[2].position;
-    const gradc_block block = {.rows = GRADC_POSITIONS,
-                               .columns = box.rows * job->method.columns,
-                               .c = sum,
-                               .c_rows = positions,
-                               .add = true};
+    const gradc_block block = {
+        .rows = GRADC_POSITIONS, .columns = box.rows * job->method.columns, .c = sum, .c_rows = positions, .add = true};
     for (int64_t part = 1; part < job->parts; part++)
         kernels->deliver(&block, sum + part * job->method.apart_bytes, job->spectra[2].position);
 }
@@ -667,5 +664,6 @@ GRADC_FN void gradc_winograd_run(const gradc_conv *conv, const gradc_winograd_me
         return;
     }
     const gradc_winograd_groups groups = {whole, conv, tiles, pack};
-    gradc_parallel(operands->pool, method->parts ? 1 : method->apart, gradc_winograd_groups_task, &groups, conv->groups, 1);
+    gradc_parallel(operands->pool, method->parts ? 1 : method->apart, gradc_winograd_groups_task, &groups, conv->groups,
+                   1);
 }

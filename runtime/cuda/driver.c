@@ -29,6 +29,7 @@ GRADC_FN cudaError_t gradc_find_driver(gradc_driver *driver)
         {"cuModuleUnload", &driver->ModuleUnload},
         {"cuModuleGetFunction", &driver->ModuleGetFunction},
         {"cuLaunchKernel", &driver->LaunchKernel},
+        {"cuLaunchCooperativeKernel", &driver->LaunchCooperativeKernel},
     };
     cudaError_t error = cudaSuccess;
     for (size_t k = 0; k < sizeof wanted / sizeof *wanted && !driver->found && error == cudaSuccess; k++)

@@ -27,6 +27,9 @@ typedef struct {
     int (*LaunchKernel)(gradc_function function, unsigned blocks_x, unsigned blocks_y, unsigned blocks_z,
                         unsigned threads_x, unsigned threads_y, unsigned threads_z, unsigned shared_bytes,
                         cudaStream_t stream, void **arguments, void **extra);
+    int (*LaunchCooperativeKernel)(gradc_function function, unsigned blocks_x, unsigned blocks_y, unsigned blocks_z,
+                                   unsigned threads_x, unsigned threads_y, unsigned threads_z, unsigned shared_bytes,
+                                   cudaStream_t stream, void **arguments);
     bool found;
 } gradc_driver;
 

@@ -12,7 +12,8 @@ typedef struct {
         float f32;
         double f64;
     } loss;
-    int fault; /* as gradc_call's. The program goes on, with 0 for each bad index */
+    int fault;                   /* as gradc_call's. The program goes on, with 0 for each bad index */
+    unsigned long long arrivals; /* of blocks, at the barriers of resident loops */
 } gradc_frame;
 
 /* The runtime's own share of NAME_BYTES: slack to align any block, the frame and the scalars. */

@@ -29,6 +29,13 @@
 #define GRADC_WARP 32
 #define GRADC_WHOLE_WARP 0xffffffffu
 
+/* Shared memory for a while. All that ask for as many bytes get the same. */
+template <int BYTES> GRADC_DEVICE char *gradc_shared_room()
+{
+    __shared__ __align__(16) char room[BYTES];
+    return room;
+}
+
 /* Neighbouring elements, which one instruction loads or stores. */
 template <class T, int N> struct alignas(sizeof(T) * N > 16 ? 16 : sizeof(T) * N) gradc_vector {
     T lane[N];

@@ -40,7 +40,8 @@ template <int THREADS, int STRIDE, int MEMBERS, class T, class Merge> GRADC_DEVI
     for (int distance = STRIDE; distance < span && distance < GRADC_WARP; distance *= 2)
         value = merge(value, gradc_exchange(value, distance));
     if constexpr (span > warp_stride) {
-        __shared__ T shares[THREADS];
+        static_assert(sizeof(T) <= 16, "a kernel's merges all share one room");
+        T *shares = reinterpret_cast<T *>(gradc_shared_room<16 * THREADS>());
         shares[threadIdx.x] = value;
         __syncthreads();
         if (threadIdx.x % span < STRIDE)

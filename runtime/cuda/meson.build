@@ -31,6 +31,7 @@ cuda_runtime_headers = files(
   'gemm_copy.cuh',
   'gemm_direct.cuh',
   'gemm_kernels.h',
+  'gemm_sums.cuh',
   'gemm_tiled.cuh',
   'gemm_tiles.h',
   'gemm_walk.cuh',
@@ -43,6 +44,8 @@ cuda_runtime_headers = files(
   'product.h',
   'product_method.h',
   'queue.h',
+  'resident.cuh',
+  'resident.h',
   'run.h',
   'transfer.h',
 )

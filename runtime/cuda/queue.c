@@ -50,8 +50,20 @@ GRADC_FN void gradc_catch_up(gradc_queue *queue)
     GRADC_CUDA_DO(queue, cudaStreamSynchronize, queue->stream);
 }
 
+/* Where launches cannot be cooperative, one block does all the work, with the same results. */
+static int gradc_resident_blocks(gradc_queue *queue)
+{
+    int device = 0, cooperative = 0, processors = 0;
+    if (!queue->resident_blocks && GRADC_CUDA(queue, cudaGetDevice, &device) &&
+        GRADC_CUDA(queue, cudaDeviceGetAttribute, &cooperative, cudaDevAttrCooperativeLaunch, device) &&
+        GRADC_CUDA(queue, cudaDeviceGetAttribute, &processors, cudaDevAttrMultiProcessorCount, device))
+        queue->resident_blocks = cooperative ? processors * GRADC_RESIDENT_BLOCKS : 1;
+    return queue->resident_blocks;
+}
+
 GRADC_FN bool gradc_may_launch(gradc_queue *queue, int64_t blocks, dim3 *grid)
 {
+    blocks = blocks == GRADC_WHOLE_GRID ? gradc_resident_blocks(queue) : blocks;
     if (blocks > INT32_MAX)
         gradc_queue_fail(queue, GRADC_BAD_SIZE, "a launch", "it has more blocks than a grid holds");
     if (queue->status || blocks <= 0)
@@ -70,7 +82,10 @@ GRADC_FN void gradc_launch(gradc_queue *queue, const char *name, int64_t blocks,
     if (!gradc_may_launch(queue, blocks, &grid))
         return;
     int error = queue->driver.ModuleGetFunction(&kernel, queue->module, name);
-    if (!error)
+    if (!error && blocks == GRADC_WHOLE_GRID && grid.x > 1)
+        error = queue->driver.LaunchCooperativeKernel(kernel, grid.x, 1, 1, (unsigned)threads, 1, 1, 0, queue->stream,
+                                                      arguments);
+    else if (!error)
         error = queue->driver.LaunchKernel(kernel, grid.x, 1, 1, (unsigned)threads, 1, 1, 0, queue->stream, arguments,
                                            NULL);
     gradc_cuda_ok(queue, (cudaError_t)error, name);

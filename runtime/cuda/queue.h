@@ -4,6 +4,7 @@
 
 #include "runtime/api.h"
 #include "runtime/cuda/driver.h"
+#include "runtime/cuda/resident.h"
 
 #include <cublas_v2.h>
 
@@ -14,6 +15,7 @@ typedef struct {
     cublasHandle_t blas; /* set to that stream */
     gradc_module module; /* the kernels of a C build, which NVRTC compiled */
     int64_t launches;
+    int resident_blocks; /* that can wait for each other; 0 until that is asked */
     gradc_status status;
     char message[GRADC_QUEUE_MESSAGE];
     gradc_driver driver;
@@ -35,6 +37,9 @@ GRADC_FN bool gradc_blas_ok(gradc_queue *queue, cublasStatus_t status, const cha
 /* The host waits for the work so far, as a --profile build does around each step. */
 GRADC_FN void gradc_catch_up(gradc_queue *queue);
 
+/* For `blocks`: as many as stay resident together, and so can wait for each other. */
+#define GRADC_WHOLE_GRID INT64_MIN
+
 /* Whether a launch of this many blocks is to go ahead; if so, it sets the grid. */
 GRADC_FN bool gradc_may_launch(gradc_queue *queue, int64_t blocks, dim3 *grid);
 
@@ -47,8 +52,13 @@ static void gradc_launch(gradc_queue *queue, void (*kernel)(Parameters...), cons
 {
     using Kernel = void(Parameters...); /* early toolkits of CUDA 12 cannot deduce it */
     dim3 grid;
-    if (gradc_may_launch(queue, blocks, &grid))
-        gradc_cuda_ok(queue, cudaLaunchKernel<Kernel>(kernel, grid, dim3(threads), arguments, 0, queue->stream), name);
+    if (!gradc_may_launch(queue, blocks, &grid))
+        return;
+    gradc_cuda_ok(queue,
+                  blocks == GRADC_WHOLE_GRID && grid.x > 1
+                      ? cudaLaunchCooperativeKernel<Kernel>(kernel, grid, dim3(threads), arguments, 0, queue->stream)
+                      : cudaLaunchKernel<Kernel>(kernel, grid, dim3(threads), arguments, 0, queue->stream),
+                  name);
 }
 #define GRADC_LAUNCH(queue, kernel, blocks, threads, arguments) \
     gradc_launch(queue, kernel, #kernel, blocks, threads, arguments)

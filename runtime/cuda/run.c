@@ -155,7 +155,7 @@ static gradc_status gradc_launch_run(gradc_gpu_job *job, void **loss)
 GRADC_FN gradc_status gradc_gpu_execute(gradc_model *model, const gradc_sequence *sequence, int *fault)
 {
     gradc_gpu *gpu = model->gpu;
-    const gradc_frame frame = {model->counters.seed, sequence->call.draw, {0}, 0};
+    const gradc_frame frame = {model->counters.seed, sequence->call.draw, {0}, 0, 0};
     gradc_gpu_job job = {model, sequence->programs, sequence->run, sequence->call};
     job.call.memory = model->memory;
     job.call.lent = model->lent;

@@ -251,6 +251,65 @@ Test(generality, a_stencil_needs_no_convolution)
     cr_expect_null(strstr(source_of(build_verified(model, within(BUDGET_NONE)), 1), "gradc_conv_method method"));
 }
 
+static const char *plan_for(const char *text, int threads)
+{
+    BuildOptions options = within(BUDGET_NONE);
+    options.threads = threads;
+    const Model *model = load_text(text);
+    Build *build = build_verified(model, options);
+    force_choices(build, (Choices){.lift = LIFT_THIN, .threads = threads, .scratch_limit = INT64_MAX});
+    const Oracle oracle = oracle_for(model);
+    const Library library = compile_build(build, best_isa(), "$CC -DGRADC_LINKED");
+    check_against_oracle(&library, &oracle);
+    return plan_text(arena, run_plan(build, GRADC_RUN_TRAINING));
+}
+
+Test(generality, bias_activation_and_statistics_run_as_epilogues)
+{
+    const char *plan =
+        plan_for("dim B <= 4\ninput x: float[B, 4, 48, 48]\n"
+                 "layer net = [Conv2d(4, 32, 3, padding = 1), BatchNorm(32), relu, Conv2d(32, 16, 1), relu]\n"
+                 "loss = mean(net(x) ** 2)\n",
+                 2);
+    cr_expect(strstr(plan, "\nepilogue [9, serial "), "%s", plan);
+    plan = plan_for("dim B <= 300\ninput x: float[B, 8]\nlayer net = [Linear(8, 200), relu, Linear(200, 3)]\n"
+                    "loss = mean(net(x) ** 2)\n",
+                    2);
+    cr_expect(strstr(plan, "\nepilogue [B, 200]"), "%s", plan);
+}
+
+Test(generality, only_the_part_of_a_concatenation_that_needs_a_gradient_gets_one)
+{
+    const char *plan = plan_for("input x: float[1, 3, 6, 6]\nparam h: float[1, 5, 6, 6] = normal(0, 1)\n"
+                                "layer mix = Conv2d(8, 4, 3)\nloss = sum(tanh(mix(concat([x, h], axis = 1))))\n",
+                                1);
+    cr_expect(strstr(plan, "conv_input f32[1, 5, 6, 6]"), "%s", plan);
+}
+
+Test(generality, an_upsampling_has_a_gradient_with_no_scatter)
+{
+    const char *plan = plan_for("param x: float[1, 4, 5, 7] = normal(0, 1)\n"
+                                "loss = sum(sin(upsample(x, [2, 3]) * arange(21)))\n",
+                                1);
+    cr_expect(strstr(plan, "serial 2, 7, serial 3]"), "%s", plan);
+}
+
+Test(generality, whole_powers_by_position_are_products)
+{
+    const char *text = "param x: float[9, 1] = uniform(-1.2, 1.2)\ninput y: float[9, 1]\n"
+                       "loss = sum((x * (y > 0)) ** arange(12))\n";
+    plan_for(text, 1);
+    const char *kernels =
+        strstr(source_of(build_verified(load_text(text), within(BUDGET_NONE)), 1), "model's vector kernels ==");
+    cr_expect_null(strstr(kernels, "pow"));
+}
+
+Test(generality, a_short_last_axis_is_not_the_innermost_loop)
+{
+    const char *plan = plan_for("param x: float[100, 3] = normal(0, 1)\nloss = sum(softmax(x, 1) * arange(3))\n", 1);
+    cr_expect(strstr(plan, "kernel [serial 3, 100]"), "%s", plan);
+}
+
 /* A turn is one kernel, which reads h and a row of x, and writes h. */
 Test(generality, launches_and_traffic_count_each_turn)
 {

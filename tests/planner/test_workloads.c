@@ -61,6 +61,28 @@ GOALS(lora_on_8192_tokens, "lora", "-D T=8192", true, {912, 0.62}, {320, INFINIT
 GOALS(slide_with_no_norms, "slide", "-D NORM=false", true, {512, 1})
 GOALS(mdlstm_on_one_large_grid, "mdlstm", "-D B=1 -D H=1024 -D W=1024", true, {128, 1})
 
+static const Build *on_a_gpu(const char *name)
+{
+    skip_under_sanitizers();
+    BuildOptions options = within(BUDGET_NONE);
+    options.forward = false;
+    options.target.cuda = true;
+    return build_model(load_workload(name, ""), &options);
+}
+
+Test(workloads, likelihood_stays_in_shared_memory_on_a_gpu)
+{
+    const Build *build = on_a_gpu("likelihood");
+    cr_expect_lt(build->traffic, 256 << 20);
+    cr_expect(strstr(plan_text(arena, run_plan(build, GRADC_RUN_TRAINING)), "on-chip parallel"));
+}
+
+/* A launch for each step of each diagonal would make 4,590. */
+Test(workloads, mdlstm_takes_few_launches_on_a_gpu)
+{
+    cr_expect_lt(on_a_gpu("mdlstm")->launches, 100);
+}
+
 /* The whole budget, and the most time that it may cost, as a multiple of the fastest plan's. */
 static void check_disk_goal(const char *name, const char *flags, int mebibytes, int disk_gibibytes, double slowdown)
 {

@@ -236,7 +236,8 @@ static void consider_panels(const Problem *p, gradc_b_form form, int leanness, P
     const bool copied = p->gathering || p->a || p->request.rounded || !p->a_close || (p->k_run < 64 && p->k_run < p->k);
     const bool across = p->gathering && p->gathering->transposed; /* a strip then takes a cache line for each k */
     const bool shallow = p->gathering && p->k <= 160; /* finding a strip would take as long as multiplying it */
-    const int64_t strip = copied ? gradc_max((across || shallow ? GRADC_MOST_ROWS : STRIP_ROWS) >> leanness, GRADC_TILE_ROWS) : 0;
+    const int64_t strip =
+        copied ? gradc_max((across || shallow ? GRADC_MOST_ROWS : STRIP_ROWS) >> leanness, GRADC_TILE_ROWS) : 0;
     const int64_t step = GRADC_WIDEST_PANEL / p->element;
     for (int64_t columns = step; columns <= GRADC_MOST_OFFSETS && columns - step < p->n;
          columns += columns < 2 * step ? step : 64) {

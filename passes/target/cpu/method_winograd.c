@@ -66,7 +66,6 @@ static double byte_cycles(int64_t bytes)
 /* The time of each stage that all threads share, and the units that it has. */
 typedef struct {
     double before, blocks, memory;
-    double crossing; /* the bytes that one thread writes and another reads, if there are many threads */
     int64_t units, stages;
 } Stages;
 
@@ -132,7 +131,6 @@ static Stages weight_stages(const Problem *p, const gradc_winograd_method *metho
         s.before += tiles + b_bytes * byte_cycles(shared_bytes);
     else
         s.blocks += tiles * (1 + (double)p->request.threads / 8 / (double)across);
-    s.crossing = a_bytes + (method->shared & GRADC_B ? b_bytes : 0);
     s.memory = (a_bytes * (double)across + (method->shared & GRADC_B ? b_bytes * (double)down : 0)) *
                byte_cycles(shared_bytes);
     if (method->shared & GRADC_C) {
@@ -179,8 +177,7 @@ static Cost cost_of(const Problem *p, gradc_winograd_method *method)
         .cycles = alone * (double)planes,
     };
     const double shared = (s.before + blocks * imbalance(s.units, method->threads)) * wanted / method->threads +
-                          (double)(s.stages * (wanted - 1) * STAGE_CYCLES) +
-                          s.crossing * cpu_costs.crossing_byte * (1 - 1.0 / method->threads);
+                          (double)(s.stages * (wanted - 1) * STAGE_CYCLES);
     /* A block of one cache line is a single vector on AVX-512, which cannot keep its units busy. */
     const double narrow =
         method->columns * p->request.element_bytes == GRADC_ALIGN && p->outer > method->columns ? 1.05 : 1;
@@ -298,12 +295,13 @@ static ConvPlan plan_apart(const gradc_conv *shape, MethodRequest request)
     return plan;
 }
 
-/* Each thread sums a weight's gradient over its own tiles, so that no spectrum passes between cores. */
-static ConvPlan plan_parts(const gradc_conv *shape, MethodRequest request)
+/* Each thread sums a weight's gradient over its own tiles, so that no spectrum passes between cores. That can take
+ * longer than the arithmetic where cores share no cache, so this is used wherever its sums are few enough to join. */
+static ConvPlan in_parts(const gradc_conv *shape, MethodRequest request, ConvPlan together)
 {
     MethodRequest alone = request;
     alone.threads = 1;
-    alone.scratch_limit /= request.threads;
+    alone.scratch_limit = gradc_min(request.scratch_limit / request.threads, 3 * SECOND_CACHE_BYTES);
     ConvPlan plan = plan_in_turn(shape, alone, ABC);
     gradc_winograd_method *method = &plan.method.winograd;
     gradc_spectra spectra[3];
@@ -312,26 +310,27 @@ static ConvPlan plan_parts(const gradc_conv *shape, MethodRequest request)
     method->apart = useful_threads(plan.cost.cycles / (double)planes, request);
     method->parts = true;
     method->apart_bytes = gradc_round_up(plan.cost.scratch_bytes, GRADC_ALIGN);
-    const double joining = (double)(planes * (method->apart - 1)) *
-                           (2 * STAGE_CYCLES + cpu_costs.parts_byte * (double)spectra[2].bytes);
-    const double idle = (double)useful_threads(plan.cost.cycles, request) / method->apart;
     plan.cost.scratch_bytes = method->apart * method->apart_bytes;
-    plan.cost.cycles += joining;
-    plan.cost.score = (plan.cost.score + joining) * score_of(1, idle) * (1 + (double)plan.cost.scratch_bytes / 4e8);
+    plan.cost.cycles +=
+        (double)(planes * (method->apart - 1)) * (2 * STAGE_CYCLES + cpu_costs.parts_byte * (double)spectra[2].bytes);
+    const int64_t image_bytes =
+        shape->batch * shape->inputs * shape->in[0] * shape->in[1] * shape->in[2] * request.element_bytes;
+    if (method->apart < together.method.winograd.threads || method->apart < 2 ||
+        plan.cost.cycles > 1.1 * together.cost.cycles ||
+        plan.cost.scratch_bytes >
+            gradc_min(request.scratch_limit, gradc_max(image_bytes, 2 * together.cost.scratch_bytes)))
+        return together;
+    plan.cost.score = together.cost.score;
     return plan;
-}
-
-static ConvPlan better_of(ConvPlan a, ConvPlan b, MethodRequest request)
-{
-    return is_better(b.cost, a.cost, request) ? b : a;
 }
 
 ConvPlan plan_winograd(const gradc_conv *shape, MethodRequest request)
 {
-    ConvPlan best = plan_in_turn(shape, request, 0);
-    if (request.threads > 1 && shape->groups > 1)
-        best = better_of(best, plan_apart(shape, request), request);
-    if (request.threads > 1 && shape->pass == GRADC_CONV_WEIGHT)
-        best = better_of(best, plan_parts(shape, request), request);
-    return best;
+    const ConvPlan in_turn = plan_in_turn(shape, request, 0);
+    if (request.threads < 2)
+        return in_turn;
+    const ConvPlan apart = shape->groups > 1 ? plan_apart(shape, request) : in_turn;
+    if (is_better(apart.cost, in_turn.cost, request))
+        return apart;
+    return in_turn.method.winograd.shared == ABC ? in_parts(shape, request, in_turn) : in_turn;
 }

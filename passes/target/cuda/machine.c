@@ -1,6 +1,7 @@
 #include "passes/target/cuda/machine.h"
 
 #include "ir/plan/grid.h"
+#include "passes/target/cuda/resident.h"
 #include "passes/target/cuda/seconds.h"
 #include "passes/target/machine.h"
 #include "runtime/cuda/frame.h"
@@ -28,11 +29,13 @@ static int64_t control_bytes(int scalars, int threads)
     .bytes_per_second = GPU_BYTES_PER_SECOND, \
     .offload = {GPU_LINK_BYTES_PER_SECOND, 2 * GPU_LAUNCH_SECONDS, .await_seconds = GPU_LAUNCH_SECONDS}, \
     .device = true, \
+    .resident_blocks = GPU_RESIDENT_BLOCKS, \
     .scratch_slack = 0.125, \
     .block_seconds = gpu_block_seconds, \
     .step_seconds = gpu_step_seconds, \
     .reduction_parts = reduction_parts, \
     .product_method = choose_cuda_product_method, \
+    .resident_method = choose_resident_method, \
     .conv_method = choose_cuda_conv_method, \
     .control_bytes = control_bytes, \
 }

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "ir/plan/grid.h"
-#include "passes/target/cuda/machine.h"
+#include "passes/target/cuda/resident.h"
 #include "passes/target/traffic.h"
 
 #define LOAD_SECONDS 1.5e-7 /* with a few in flight */
@@ -29,6 +29,8 @@ static double seconds_in_turn(const Block *block, const Step *step, const Turn *
     const Block *body = step->body;
     if (step->transfer || step_does_nothing(step) || (body && !body->steps.count))
         return 0;
+    if (launches_resident(step))
+        return GPU_LAUNCH_SECONDS + resident_loop_seconds(body, turn);
     if (body)
         return sum_over_turns(body->index, body->count, body->samples, turn, block_seconds, body);
     if (step->kind == STEP_KERNEL)

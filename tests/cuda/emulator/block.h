@@ -11,6 +11,7 @@ typedef struct {
     void (*call)(void (*kernel)(void), void **arguments);
     void **arguments;
     unsigned blocks, threads;
+    bool cooperative; /* a block that sleeps then makes way for the next */
 } Grid;
 
 void run_grid(const Grid *launched);

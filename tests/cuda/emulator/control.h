@@ -5,6 +5,8 @@
 #include <cuda_runtime.h>
 #include <stdbool.h>
 
+enum { PROCESSORS = 2, MAX_RESIDENT_BLOCKS = 2 * PROCESSORS };
+
 #define EXPORTED __attribute__((visibility("default")))
 
 /* Each with its first value. */
@@ -12,6 +14,7 @@
     X(driver, CUDART_VERSION)    \
     X(devices, 1)                \
     X(architecture, 90)          \
+    X(uncooperative, 0)          \
     X(taken_devices, 0)          \
     X(contexts, 0)               \
     X(bad_images, 0)             \

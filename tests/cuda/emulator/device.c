@@ -71,8 +71,12 @@ cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attribute, in
     BEGIN_QUERY();
     if (device < 0 || device >= controls.devices)
         return fail(cudaErrorInvalidDevice);
-    *value =
-        (int)(attribute == cudaDevAttrComputeCapabilityMajor ? controls.architecture / 10 : controls.architecture % 10);
+    switch (attribute) {
+    case cudaDevAttrMultiProcessorCount: *value = PROCESSORS; break;
+    case cudaDevAttrComputeCapabilityMajor: *value = (int)controls.architecture / 10; break;
+    case cudaDevAttrComputeCapabilityMinor: *value = (int)controls.architecture % 10; break;
+    case cudaDevAttrCooperativeLaunch: *value = !controls.uncooperative; break;
+    }
     return cudaSuccess;
 }
 

@@ -126,6 +126,7 @@ cudaError_t cudaGetDriverEntryPointByVersion(const char *name, void **function, 
         ENTRY(cuModuleUnload),
         {"cuModuleGetFunction", (void (*)(void))refuse_to_run},
         {"cuLaunchKernel", (void (*)(void))refuse_to_run},
+        {"cuLaunchCooperativeKernel", (void (*)(void))refuse_to_run},
     };
     BEGIN_QUERY();
     if (version > controls.driver || flags || result)

@@ -96,7 +96,7 @@ static Launch *copy_arguments(const cuda_emulator_signature *signature, void **a
 }
 
 cudaError_t cuda_emulator_launch(void (*kernel)(void), const cuda_emulator_signature *signature, dim3 grid, dim3 block,
-                                 void **arguments, size_t shared, cudaStream_t stream)
+                                 void **arguments, size_t shared, cudaStream_t stream, int cooperative)
 {
     __attribute__((cleanup(unlock_call), unused)) const char *locked_call = lock_call("cudaLaunchKernel");
     TRY(admit_call());
@@ -104,8 +104,10 @@ cudaError_t cuda_emulator_launch(void (*kernel)(void), const cuda_emulator_signa
     TRY(check_shape(kernel, grid, block, shared));
     if (parameter_bytes(signature) > MAX_PARAMETER_BYTES)
         return refuse(cudaErrorInvalidValue, "the parameters take more than 4 KiB");
+    if (cooperative && (controls.uncooperative || grid.x > MAX_RESIDENT_BLOCKS || grid.x * block.x > MAX_THREADS))
+        return refuse(cudaErrorInvalidValue, "a cooperative launch's blocks cannot all be resident");
     Launch *launch = copy_arguments(signature, arguments);
-    launch->grid = (Grid){kernel, signature->call, launch->arguments, grid.x, block.x};
+    launch->grid = (Grid){kernel, signature->call, launch->arguments, grid.x, block.x, cooperative};
     controls.kernel_launches++;
     submit(stream, &launch->work);
     return cudaSuccess;

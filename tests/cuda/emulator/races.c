@@ -40,6 +40,12 @@ void begin_block(void)
     begin_thread(0, 0);
 }
 
+void order_work_until(Stamp time)
+{
+    now.clock->after[stream_of(now.stream)] = time;
+    begin_block();
+}
+
 static unsigned thread_of(Stamp stamp)
 {
     return stamp >> STAMP_THREAD_SHIFT & (MAX_THREADS - 1);

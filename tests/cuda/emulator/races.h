@@ -32,7 +32,7 @@ typedef struct {
     Stamp time, stream;
     Stamp stamp; /* of the running thread */
     Stamp work_start, block_start, last_barrier, last_warp_barrier;
-    const Clock *clock;
+    Clock *clock;
     size_t rewrites; /* how many await check_rewrites */
 } Moment;
 
@@ -43,6 +43,8 @@ void begin_work(int stream, Clock *clock);
 void end_work(int stream, Clock *clock);
 /* What follows is not ordered after anything earlier in the same work. */
 void begin_block(void);
+/* What follows is ordered after all that the work's blocks did before that time. */
+void order_work_until(Stamp time);
 
 static inline void begin_thread(unsigned thread, Stamp last_warp_barrier)
 {

@@ -117,7 +117,9 @@ static void check_on(const KernelSet *target, const gradc_conv *shape, const Con
         if (plan->cost.packed_bytes)
             target->conv_pack(shape, &plan->method, b, packed, pool);
         results[shared] = output_for(expected, add);
-        Witness *witness = shape->pass == GRADC_CONV_WEIGHT || shape->x[1] != 1 || shape->y[1] != 1 ? NULL : witness_new(expected, results[shared]);
+        Witness *witness = shape->pass == GRADC_CONV_WEIGHT || shape->x[1] != 1 || shape->y[1] != 1
+                               ? NULL
+                               : witness_new(expected, results[shared]);
         target->conv(shape, &plan->method, a, plan->cost.packed_bytes ? packed : b, tensor_origin(results[shared]), add,
                      pool, scratch, witness_epilogue(witness));
         witness_check(witness);

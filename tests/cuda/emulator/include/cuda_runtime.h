@@ -73,7 +73,12 @@ enum cudaStreamCaptureStatus {
     cudaStreamCaptureStatusInvalidated = 2
 };
 
-enum cudaDeviceAttr { cudaDevAttrComputeCapabilityMajor = 75, cudaDevAttrComputeCapabilityMinor = 76 };
+enum cudaDeviceAttr {
+    cudaDevAttrMultiProcessorCount = 16,
+    cudaDevAttrComputeCapabilityMajor = 75,
+    cudaDevAttrComputeCapabilityMinor = 76,
+    cudaDevAttrCooperativeLaunch = 95
+};
 
 enum cudaDriverEntryPointQueryResult { cudaDriverEntryPointSuccess = 0 };
 
@@ -176,7 +181,7 @@ typedef struct {
 } cuda_emulator_signature;
 
 cudaError_t cuda_emulator_launch(void (*kernel)(void), const cuda_emulator_signature *signature, dim3 grid, dim3 block,
-                                 void **arguments, size_t shared, cudaStream_t stream);
+                                 void **arguments, size_t shared, cudaStream_t stream, int cooperative);
 
 #pragma GCC visibility pop
 

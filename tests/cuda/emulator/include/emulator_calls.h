@@ -26,6 +26,10 @@ extern "C" {
 int cuda_emulator_barrier(int vote, int line);
 /* Waits for the lanes in `mask`. Returns what this one gets of their values. */
 uint64_t cuda_emulator_warp(enum cuda_emulator_exchange kind, unsigned mask, uint64_t value, int operand, int width);
+/* In a cooperative launch, lets the next block run. */
+void cuda_emulator_sleep(void);
+/* A block's fences must come in pairs, around a wait for all the others. They then order memory across the grid. */
+void cuda_emulator_fence(void);
 /* Notes an atomic update. The caller then makes it, and no other thread runs meanwhile. */
 void cuda_emulator_atomic(void *address, size_t bytes);
 

@@ -51,6 +51,16 @@ CUDA_EMULATOR_BUILTIN int __syncthreads_count(int vote, int line = __builtin_LIN
     return cuda_emulator_barrier(vote, line);
 }
 
+CUDA_EMULATOR_BUILTIN void __nanosleep(unsigned)
+{
+    cuda_emulator_sleep();
+}
+
+CUDA_EMULATOR_BUILTIN void __threadfence()
+{
+    cuda_emulator_fence();
+}
+
 CUDA_EMULATOR_BUILTIN void __syncwarp(unsigned mask = ~0u)
 {
     cuda_emulator_warp(CUDA_EMULATOR_SYNC, mask, 0, 0, warpSize);

@@ -29,11 +29,11 @@ template <int... I, class... P> struct typed<indices<I...>, P...> {
 
 template <class... P>
 static __forceinline__ cudaError_t launch(void (*kernel)(P...), dim3 grid, dim3 block, void **arguments, size_t shared,
-                                          cudaStream_t stream)
+                                          cudaStream_t stream, bool cooperative)
 {
     using typed = cuda_emulator::typed<typename count_to<sizeof...(P)>::type, P...>;
     return cuda_emulator_launch(reinterpret_cast<void (*)()>(kernel), &typed::signature, grid, block, arguments, shared,
-                                stream);
+                                stream, cooperative);
 }
 } // namespace cuda_emulator
 
@@ -48,7 +48,15 @@ template <class T>
 static __forceinline__ cudaError_t cudaLaunchKernel(CUDA_EMULATOR_KERNEL *kernel, dim3 grid, dim3 block,
                                                     void **arguments, size_t shared = 0, cudaStream_t stream = 0)
 {
-    return cuda_emulator::launch(kernel, grid, block, arguments, shared, stream);
+    return cuda_emulator::launch(kernel, grid, block, arguments, shared, stream, false);
+}
+
+template <class T>
+static __forceinline__ cudaError_t cudaLaunchCooperativeKernel(CUDA_EMULATOR_KERNEL *kernel, dim3 grid, dim3 block,
+                                                               void **arguments, size_t shared = 0,
+                                                               cudaStream_t stream = 0)
+{
+    return cuda_emulator::launch(kernel, grid, block, arguments, shared, stream, true);
 }
 
 #endif
