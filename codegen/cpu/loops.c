@@ -108,7 +108,7 @@ static Units open_units(Loops *l, Sizes *sizes)
     emit_values(n, 0);
     emit_open(&n->body, "for (int64_t unit = first; unit < last; unit++)");
     Size units = sizes->one;
-    Units all = {.within = units, .turns = 1};
+    Units all = {.within = units, .turns = l->chunk}; /* if there is no loop to share, the one unit has them all */
     for (int k = kernel->rank; k-- > 0;) {
         if (!(shared & AXIS(k)))
             continue;
