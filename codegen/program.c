@@ -306,35 +306,55 @@ static void prepare_epilogue(Function *f, const Step *step)
     f->has_epilogues = true;
 }
 
+static void add_parameters(Function *f, Text *arguments, const Parameters *parameters)
+{
+    list_add(arguments, "call");
+    VEC_EACH (Size, symbol, parameters->symbols)
+        list_add(arguments, "%s", size_in(f, *symbol));
+    VEC_EACH (Buffer *, buffer, parameters->buffers)
+        list_add(arguments, "%s", pointer(f, *buffer));
+}
+
+/* Prints its function, and returns its name. */
+static const char *call_of_runtime(Function *f, const Step *step, const Step *epilogue, Text *arguments)
+{
+    Parameters parameters = {0};
+    if (epilogue)
+        prepare_epilogue(f, epilogue);
+    const char *name = emit_call(f->unit, step, epilogue, &parameters);
+    add_parameters(f, arguments, &parameters);
+    if (step->kind == STEP_CALL)
+        add_place(f, arguments, &step->call->a);
+    add_place(f, arguments, &step->call->b);
+    add_place(f, arguments, &step->call->c);
+    if (step->kind == STEP_CALL)
+        list_add(arguments, "%s, %s", size_in(f, step->call->keep), arena_pointer(f, step->scratch, "char"));
+    if (epilogue)
+        list_add(arguments, "&epilogue");
+    return name;
+}
+
+/* The same, for a step that generated code does itself. */
+static const char *call_of_kernel(Function *f, const Step *step, Text *arguments)
+{
+    Parameters parameters = {0};
+    const char *name = step->kind == STEP_KERNEL ? emit_kernel(f->unit, step, &parameters)
+                                                 : emit_resident(f->unit, f->plan, step, &parameters);
+    add_parameters(f, arguments, &parameters);
+    return name;
+}
+
 static void emit_step(Function *f, const Step *step, const Step *epilogue)
 {
     if (step->guard == GUARD_REPLACING && f->unit->build->target.borrows)
         return; /* the runtime zeroes the caller's gradients */
-    Parameters parameters = {0};
     f->step = step;
     enter_section(f, step);
     emit_copies(f, false);
-    if (epilogue)
-        prepare_epilogue(f, epilogue);
-    const char *name = step->kind == STEP_KERNEL ? emit_kernel(f->unit, step, &parameters)
-                       : step->body              ? emit_resident_loop(f->unit, f->plan, step, &parameters)
-                                                 : emit_call(f->unit, step, epilogue, &parameters);
     Text arguments = {.arena = f->unit->arena};
-    list_add(&arguments, "call");
-    VEC_EACH (Size, symbol, parameters.symbols)
-        list_add(&arguments, "%s", size_in(f, *symbol));
-    VEC_EACH (Buffer *, buffer, parameters.buffers)
-        list_add(&arguments, "%s", pointer(f, *buffer));
-    if (step->kind == STEP_CALL)
-        add_place(f, &arguments, &step->call->a);
-    if (step->call) {
-        add_place(f, &arguments, &step->call->b);
-        add_place(f, &arguments, &step->call->c);
-    }
-    if (step->kind == STEP_CALL)
-        list_add(&arguments, "%s, %s", size_in(f, step->call->keep), arena_pointer(f, step->scratch, "char"));
-    if (epilogue)
-        list_add(&arguments, "&epilogue");
+    const char *name = step->call && step->call->method.kind != METHOD_RESIDENT
+                           ? call_of_runtime(f, step, epilogue, &arguments)
+                           : call_of_kernel(f, step, &arguments);
     if (step->guard == GUARD_WANTED)
         emit_line(&f->statements, "if (call->outputs[%d])", step->output);
     else if (step->guard == GUARD_REPLACING)
@@ -450,7 +470,7 @@ static void emit_block(Function *f, const Block *block)
         else if (step->kind == STEP_LOOP && !launches_resident(step))
             emit_loop(f, step);
         else
-            emit_step(f, step, step < &VEC_LAST(block->steps) && step[1].epilogue ? step + 1 : NULL);
+            emit_step(f, step, epilogue_of(block, step));
         if (has_check(step) && !f->unit->build->target.cuda)
             emit_return_on_fault(f);
     }

@@ -38,7 +38,7 @@ struct Unit {
     Map known; /* a function's name, by its text */
     int names;
     bool profile;
-    bool resident;  /* it has a loop that is one kernel */
+    bool resident;  /* it has a kernel of several steps */
     Strings timers; /* the rows of their table */
 };
 

@@ -154,6 +154,17 @@ static void merge_vector(Nest *n, const Store *store, const char *into, const ch
     emit_line(&n->body, "%s = %s;", into, spell_form(n->arena, form, n->real, n->real, (const char *[]){into, x}));
 }
 
+/* Whether an argmax meets its positions in order, from 0. Then the first of equals is the one that it has already. */
+static bool positions_rise(const Nest *n, const Store *store)
+{
+    const Kernel *kernel = n->kernel;
+    Size expected = store->position->table->zero;
+    for (int k = 0; k < kernel->rank; k++)
+        if (kernel->serial & AXIS(k))
+            expected = size_add(size_mul(expected, kernel_count(kernel, k)), kernel->index[k]);
+    return kernel_size(kernel, store->position) == expected;
+}
+
 static void start_reduction(Nest *n, const Store *store, int r)
 {
     if (n->vector)
@@ -161,7 +172,7 @@ static void start_reduction(Nest *n, const Store *store, int r)
     else
         emit_line(&n->body, "%s r%d = %s;", c_type(widest_accumulator(store)), r, reduction_start(n, store));
     if (store_finishes(store, FINISH_POSITION))
-        line(n, n->vector ? nest_form(n, "v_int at%d = v_int_splat(INT32_MAX);", r)
+        line(n, n->vector ? nest_form(n, "v_int at%d = v_int_splat(%s);", r, positions_rise(n, store) ? "0" : "INT32_MAX")
                           : nest_form(n, "int64_t at%d = INT64_MAX;", r));
 }
 
@@ -186,9 +197,9 @@ static void reduce_vector(Nest *n, const Store *store, int r)
         x = nest_form(n, "v_select(v_first(n), %s, v_splat(%s))", x, reduction_start(n, store));
     if (store_finishes(store, FINISH_POSITION)) {
         const char *at = vector_ramp(n, store->position);
-        if (n->ragged && n->kernel->serial & AXIS(n->inner))
+        if (n->ragged && n->kernel->serial & AXIS(n->inner) && !positions_rise(n, store))
             at = nest_form(n, "v_int_select(v_first(n), %s, v_int_splat(INT32_MAX))", at);
-        line(n, nest_form(n, "v_argmax_step(&r%d, &at%d, %s, %s);", r, r, x, at));
+        line(n, nest_form(n, "v_argmax_%s(&r%d, &at%d, %s, %s);", positions_rise(n, store) ? "next" : "step", r, r, x, at));
     } else {
         merge_vector(n, store, accumulator(n, r), x);
     }

@@ -34,7 +34,7 @@ static bool is_unshared(const Nest *n, Buffer *buffer)
     VEC_EACH (Buffer *, other, n->parameters.buffers)
         if (*other != buffer && buffer_root(*other) == buffer_root(buffer))
             return false;
-    return !n->kernel->residence && buffer->kind != BUFFER_INPUT && buffer->kind != BUFFER_OUTPUT &&
+    return !n->kernel->residence && !n->kernel->epilogue_stride && buffer->kind != BUFFER_INPUT && buffer->kind != BUFFER_OUTPUT &&
            buffer->kind != BUFFER_SCALAR;
 }
 
@@ -92,6 +92,29 @@ static void emit_resident_step(Emitter *e, const Threads *t, const char *name, c
     emit_close(e, "");
 }
 
+/* An epilogue is one turn, for the thread that holds that element of the product. */
+static Parameters print_epilogue(Unit *unit, const Step *step, const char *name, Emitter *e)
+{
+    const Kernel *kernel = step->kernel;
+    Threads t = {{unit, unit->arena, kernel, emitter_new(unit->arena, 1), !name, .inner = kernel->rank - 1},
+                 .index = has_narrow_positions(kernel) ? "int" : "int64_t"};
+    VEC_EACH (Expr *, leaf, kernel->leaves)
+        if ((*leaf)->buffer == step[-1].call->c.buffer)
+            value_of(&t.n, *leaf)->name = "product";
+    emit_indices(&t, ALL_AXES(kernel->rank), "at", 1);
+    emit_values(&t.n, ALL_AXES(kernel->rank));
+    VEC_EACH (Store, store, kernel->stores)
+        emit_scalar_store(&t.n, store, scalar_of(&t.n, store->value));
+    t.index = has_narrow_symbols(&t.n) ? t.index : "int64_t";
+    if (name)
+        emit_step_comment(e, step);
+    const char *first = arena_printf(unit->arena, "GRADC_UNUSED gradc_frame *frame, int at, GRADC_UNUSED %s product", c_type(step[-1].node->type));
+    emit_function(e, "GRADC_DEVICE void %s(%s)", name ? name : "", parameter_list(&t, first, true));
+    emit_all(e, &t.n.body);
+    emit_close(e, "");
+    return t.n.parameters;
+}
+
 static bool writes_a_variable(const Kernel *kernel)
 {
     VEC_EACH (Store, store, kernel->stores)
@@ -119,6 +142,8 @@ static const char *print_body(Threads *t, Unit *unit, const Kernel *kernel, bool
 
 Parameters print_cuda_kernel(Unit *unit, const Step *step, const char *name, Emitter *host, Emitter *device)
 {
+    if (step->epilogue)
+        return print_epilogue(unit, step, name, device);
     Threads t;
     const char *blocks = print_body(&t, unit, step->kernel, !name, has_narrow_positions(step->kernel));
     if (name)

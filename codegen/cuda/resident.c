@@ -8,7 +8,7 @@
 typedef struct {
     Unit *unit;
     Arena *arena;
-    const Step *loop;
+    const Step *step; /* a loop, or a product with an epilogue */
     Size add; /* the plan's */
     Parameters *parameters;
     Emitter body, pointers; /* into its own space */
@@ -42,7 +42,7 @@ static const char *size_in(Resident *r, Size size)
 static const char *buffer_parameter(const Resident *r, int position)
 {
     const Buffer *buffer = r->parameters->buffers.items[position];
-    return buffer == r->loop->scratch ? "space"
+    return r->step->body && buffer == r->step->scratch ? "space"
                                       : c_local(r->arena, buffer_name(r->unit->build, buffer), PAST_SYMBOLS + position);
 }
 
@@ -54,7 +54,7 @@ static const char *parameter_type(const Resident *r, const Buffer *buffer)
 
 static const char *pointer(Resident *r, Buffer *buffer)
 {
-    const int64_t offset = offset_within(buffer, r->loop->body);
+    const int64_t offset = r->step->body ? offset_within(buffer, r->step->body) : -1;
     if (offset < 0)
         return buffer_parameter(r, parameter_buffer(r->arena, &r->parameters->buffers, buffer));
     const int known = r->own.count, position = parameter_buffer(r->arena, &r->own, buffer);
@@ -96,38 +96,45 @@ static const char *runs_along_k(const ProductShape *shape, bool of_b)
     return inner && size_is(of_b ? inner->b : inner->a, 1) ? "true" : "false";
 }
 
-static void emit_product(Resident *r, const Call *call)
-{
-    emit_line(&r->body, "gradc_resident_product<%s, %s, %s>(", method_code(call->method).initializer,
-              runs_along_k(call->product, false), runs_along_k(call->product, true));
-    for (int group = 0; group < GROUPS; group++)
-        emit_line(&r->body, "    %s%s,", group ? "" : "crew, ", group_of(r, call->product, group));
-    Text operands = {.arena = r->arena};
-    for (int k = 0; k < 3; k++)
-        list_add(&operands, "%s", place_in(r, k == 0 ? &call->a : k == 1 ? &call->b : &call->c));
-    emit_line(&r->body, "    %s, %s);", text_string(&operands), size_in(r, call->keep));
-}
-
-static void emit_fused(Resident *r, const Step *step)
+/* A call of the kernel's function, whose arguments start with `first`. */
+static const char *kernel_call(Resident *r, const Step *step, const char *first)
 {
     Parameters parameters = {0};
     const char *name = emit_kernel(r->unit, step, &parameters);
     Text arguments = {.arena = r->arena};
+    list_add(&arguments, "%s", first);
     VEC_EACH (Size, symbol, parameters.symbols)
         list_add(&arguments, "%s", size_in(r, *symbol));
     VEC_EACH (Buffer *, buffer, parameters.buffers)
         list_add(&arguments, "%s", pointer(r, *buffer));
-    emit_line(&r->body, "%s(crew, frame, %s);", name, text_string(&arguments));
+    return arena_printf(r->arena, "%s(%s)", name, text_string(&arguments));
+}
+
+static void emit_product(Resident *r, const Step *step, const Step *epilogue)
+{
+    const Call *call = step->call;
+    emit_line(&r->body, "gradc_resident_product<%s, %s, %s>(", method_code(call->method).initializer,
+              runs_along_k(call->product, false), runs_along_k(call->product, true));
+    for (int group = 0; group < GROUPS; group++)
+        emit_line(&r->body, "    %s%s,", group ? "" : "crew, ", group_of(r, call->product, group));
+    const char *a = place_in(r, &call->a), *b = place_in(r, &call->b), *c = place_in(r, &call->c);
+    emit_open(&r->body, "    %s, %s, %s, %s, [&](int at, %s product)", a, b, c, size_in(r, call->keep), c_type(step->node->type));
+    if (!call->unstored)
+        emit_line(&r->body, call->c.offset->count ? "    (%s)[at] = product;" : "    %s[at] = product;", c);
+    if (epilogue)
+        emit_line(&r->body, "    %s;", kernel_call(r, epilogue, "frame, at, product"));
+    r->body.depth--;
+    emit_line(&r->body, "    });");
 }
 
 static void emit_barrier(Resident *r)
 {
-    emit_line(&r->body, r->loop->body->blocks ? "__syncthreads();" : "gradc_await_grid(crew, frame);");
+    emit_line(&r->body, r->step->body->blocks ? "__syncthreads();" : "gradc_await_grid(crew, frame);");
 }
 
 static void emit_turns(Resident *r, const Block *body);
 
-static void emit_step(Resident *r, const Step *step)
+static void emit_step(Resident *r, const Step *step, const Step *epilogue)
 {
     const char *heading = step->node ? step_heading(r->arena, step) : NULL;
     if (heading)
@@ -140,9 +147,9 @@ static void emit_step(Resident *r, const Step *step)
     if (step->body)
         emit_turns(r, step->body);
     else if (step->call)
-        emit_product(r, step->call);
+        emit_product(r, step, epilogue);
     else
-        emit_fused(r, step);
+        emit_line(&r->body, "%s;", kernel_call(r, step, "crew, frame"));
     if (step->guard)
         emit_close(&r->body, "");
 }
@@ -161,8 +168,8 @@ static void emit_turns(Resident *r, const Block *body)
     VEC_EACH (Step, step, body->steps) {
         if (waits[step - body->steps.items])
             emit_barrier(r);
-        if (!step_does_nothing(step) && !(step->guard == GUARD_REPLACING && r->unit->build->target.borrows))
-            emit_step(r, step);
+        if (!step_does_nothing(step) && !step->epilogue && !(step->guard == GUARD_REPLACING && r->unit->build->target.borrows))
+            emit_step(r, step, epilogue_of(body, step));
     }
     emit_barrier(r);
     emit_close(&r->body, "");
@@ -171,12 +178,12 @@ static void emit_turns(Resident *r, const Block *body)
 
 static void emit_opening(Resident *r, Emitter *e)
 {
-    const Block *body = r->loop->body;
-    emit_line(e, "GRADC_UNUSED gradc_crew crew = {%s};", body->blocks ? "0, 1" : "(int)blockIdx.x, (int)gridDim.x");
+    const Block *body = r->step->body;
+    emit_line(e, "GRADC_UNUSED gradc_crew crew = {%s};", body && body->blocks ? "0, 1" : "(int)blockIdx.x, (int)gridDim.x");
     if (r->own.count && body->on_chip) {
         emit_line(e, "__shared__ __align__(%d) char own[%" PRId64 "];", GRADC_ALIGN, gradc_max(body->arena_bytes, 1));
     } else if (r->own.count) {
-        parameter_buffer(r->arena, &r->parameters->buffers, r->loop->scratch);
+        parameter_buffer(r->arena, &r->parameters->buffers, r->step->scratch);
         emit_line(e, "char *own = (char *)space%s;",
                   body->blocks ? arena_printf(r->arena, " + (size_t)blockIdx.x * %" PRId64, body->arena_bytes) : "");
     }
@@ -187,7 +194,7 @@ static void emit_functions(const Resident *r, const char *name, const char *para
                            const char *blocks, const Emitter *lines)
 {
     Emitter *device = &r->unit->kernels, *host = &r->unit->functions;
-    emit_step_comment(device, r->loop);
+    emit_step_comment(device, r->step);
     emit_function(
         device,
         "GRADC_KERNEL(GRADC_RESIDENT_BLOCK, GRADC_RESIDENT_BLOCKS) %s_kernel(GRADC_UNUSED gradc_frame *frame%s)", name,
@@ -200,19 +207,36 @@ static void emit_functions(const Resident *r, const char *name, const char *para
     emit_close(host, "");
 }
 
-const char *emit_resident_loop(Unit *unit, const Plan *plan, const Step *loop, Parameters *parameters)
+static const char *count_blocks(Resident *r)
+{
+    const Block *body = r->step->body;
+    if (body)
+        return body->blocks ? size_in(r, size_min(body->count, size_of(body->count->table, body->blocks))) : "GRADC_WHOLE_GRID";
+    const Call *call = r->step->call;
+    const int tile[] = {1, call->method.resident.m, call->method.resident.n};
+    Size tiles = call->keep->table->one;
+    for (int group = 0; group < GROUP_K; group++) {
+        Size size = call->keep->table->one;
+        for (int k = 0; k < call->product->count[group]; k++)
+            size = size_mul(size, call->product->axis[group][k].size);
+        tiles = size_mul(tiles, size_ceil_div(size, tile[group]));
+    }
+    return size_in(r, tiles);
+}
+
+const char *emit_resident(Unit *unit, const Plan *plan, const Step *step, Parameters *parameters)
 {
     Arena *arena = unit->arena;
-    Resident r = {unit, arena, loop, plan->add, parameters, emitter_new(arena, 1), .pointers = emitter_new(arena, 1)};
+    Resident r = {unit, arena, step, plan->add, parameters, emitter_new(arena, 1), .pointers = emitter_new(arena, 1)};
     Emitter lines = emitter_new(arena, 1);
     unit->resident = true;
-    emit_turns(&r, loop->body);
+    if (step->body)
+        emit_turns(&r, step->body);
+    else
+        emit_product(&r, step, step + 1);
     emit_opening(&r, &lines);
     emit_all(&lines, &r.body);
-    const char *blocks =
-        loop->body->blocks
-            ? size_in(&r, size_min(loop->body->count, size_of(loop->body->count->table, loop->body->blocks)))
-            : "GRADC_WHOLE_GRID";
+    const char *blocks = count_blocks(&r);
     Text head = {.arena = arena}, arguments = head;
     for (int k = 0; k < parameters->symbols.count; k++) {
         text_printf(&head, ", int64_t %s", symbol_parameter(&r, k));
@@ -224,7 +248,7 @@ const char *emit_resident_loop(Unit *unit, const Plan *plan, const Step *loop, P
     }
     bool is_new;
     const char *key = arena_printf(arena, "%s%s%s", text_string(&head), blocks, text_string(&lines.text));
-    const char *name = function_for(unit, key, size_symbol(loop->body->index)->name, &is_new);
+    const char *name = function_for(unit, key, step->body ? size_symbol(step->body->index)->name : step_hint(arena, step), &is_new);
     if (is_new)
         emit_functions(&r, name, text_string(&head), text_string(&arguments), blocks, &lines);
     return name;

@@ -77,6 +77,7 @@ typedef struct {
     Method method;
     Place a, b, c;
     Size keep;
+    bool unstored; /* on a GPU, only its epilogue sees c */
 } Call;
 
 typedef struct {
@@ -118,7 +119,7 @@ typedef struct {
     Transfer *transfer;
     Block *body;
     Buffer *scratch; /* for a loop, the space of its body */
-    bool epilogue;   /* the kernel runs during the call before it: see runtime/cpu/epilogue.h */
+    bool epilogue;   /* the kernel runs during the call before it */
     bool carries;    /* it copies a carried value into place, at the end of a turn */
 } Step;
 
@@ -160,6 +161,11 @@ bool step_does_nothing(const Step *step);
 
 /* Adds what the step reads and writes, reads first. For a loop, that is whatever its body reaches outside itself. */
 void step_accesses(Arena *arena, const Step *step, Accesses *accesses);
+
+static inline const Step *epilogue_of(const Block *block, const Step *step) /* or NULL */
+{
+    return step < &VEC_LAST(block->steps) && step[1].epilogue ? step + 1 : NULL;
+}
 
 static inline Buffer *block_limit(const Block *body)
 {

@@ -12,10 +12,13 @@ bool *find_barriers(Arena *arena, const Block *block, bool allocated)
     bool *waits = NEW_ARRAY(arena, bool, block->steps.count);
     Accesses pending = {0}, own = {0};
     for (int k = 0; k < block->steps.count; k++) {
-        if (step_does_nothing(&block->steps.items[k]))
+        const Step *step = &block->steps.items[k];
+        if (step_does_nothing(step) || step->epilogue)
             continue;
         own.count = 0;
-        step_accesses(arena, &block->steps.items[k], &own);
+        step_accesses(arena, step, &own);
+        if (epilogue_of(block, step))
+            step_accesses(arena, step + 1, &own);
         VEC_EACH (Access, now, own)
             VEC_EACH (Access, before, pending)
                 waits[k] |= (now->writes || before->writes) && share_bytes(now->buffer, before->buffer, allocated);

@@ -1,4 +1,5 @@
-/* Finds the kernels that can run during the product or convolution before them: runtime/cpu/epilogue.h. */
+/* Finds the kernels that can run during the product or convolution before them. A CPU runs one on each band of the
+ * result (runtime/cpu/epilogue.h), and a GPU on each element, in the thread that has just summed it. */
 #include <string.h>
 
 #include "passes/lower/lowering.h"
@@ -42,16 +43,18 @@ static bool is_dense(const Place *place, Shape shape)
 
 static bool may_have_epilogue(const Block *block, const Step *step)
 {
-    return block->machine->epilogues && step->kind == STEP_CALL && !step->guard && step->node->op != OP_CONV_WEIGHT &&
-           node_bytes(step->node) >= least_bytes(block) && !step->call->c.buffer->encoding &&
-           is_dense(&step->call->c, step->node->shape);
+    if (step->kind != STEP_CALL || step->guard || step->call->c.buffer->encoding)
+        return false;
+    const bool suits = block->machine->device ? step->call->product != NULL
+                                              : step->node->op != OP_CONV_WEIGHT && node_bytes(step->node) >= least_bytes(block);
+    return suits && is_dense(&step->call->c, step->node->shape);
 }
 
 /* Small kernels that need nothing of a call would stand between it and its epilogue. */
 void clear_way_for_epilogues(Arena *arena, Block *block)
 {
     for (Step *step = block->steps.items; step + 1 < block->steps.items + block->steps.count; step++) {
-        if (may_have_epilogue(block, step) && step[1].kind == STEP_KERNEL && !step[1].kernel->alone &&
+        if (!block->machine->device && may_have_epilogue(block, step) && step[1].kind == STEP_KERNEL && !step[1].kernel->alone &&
             kernel_bound(step[1].kernel, ~0u) <= SMALL && !conflict(arena, step, step + 1)) {
             const Step call = step[0];
             step[0] = step[1];
@@ -80,6 +83,20 @@ static bool fills_buffer(const Step *call)
                shape_elements(call->call->c.offset->table, call->node->shape);
 }
 
+/* Whether the kernel's turns are the result's elements, in their order in memory. */
+static bool goes_by_elements(const Kernel *kernel, const Buffer *result)
+{
+    Size position = kernel->index[0];
+    for (int k = 1; k < kernel->rank; k++)
+        position = size_add(size_mul(position, kernel_count(kernel, k)), kernel->index[k]);
+    bool same = !kernel->serial && !kernel_reduces(kernel);
+    VEC_EACH (Expr *, leaf, kernel->leaves)
+        same &= (*leaf)->buffer != result || kernel_size(kernel, (*leaf)->attr.size) == position;
+    VEC_EACH (Store, store, kernel->stores)
+        same &= store->buffer != result || kernel_size(kernel, store->address) == position;
+    return same;
+}
+
 Size epilogue_stride(const Block *block, const Step *call, const Step *step)
 {
     const Kernel *kernel = step->kernel;
@@ -94,7 +111,7 @@ Size epilogue_stride(const Block *block, const Step *call, const Step *step)
         fits &= (*leaf)->buffer != result || goes_in_order(kernel, call, (*leaf)->attr.size, &stride);
     VEC_EACH (Store, store, kernel->stores)
         fits &= store->buffer != result || (!store->reduction && goes_in_order(kernel, call, store->address, &stride));
-    return fits ? stride : NULL;
+    return fits && (!block->machine->device || goes_by_elements(kernel, result)) ? stride : NULL;
 }
 
 static bool spoils_call(const Step *call, const Step *step)
@@ -102,7 +119,7 @@ static bool spoils_call(const Step *call, const Step *step)
     VEC_EACH (Store, store, step->kernel->stores) {
         const Buffer *root = buffer_root(store->buffer);
         if (root == buffer_root(call->call->a.buffer) || root == buffer_root(call->call->b.buffer) ||
-            (root->kind != BUFFER_ARENA && (root->foreign || root->scattered_pitch)))
+            root->kind == BUFFER_VARIABLE || root->foreign || root->scattered_pitch)
             return true;
     }
     VEC_EACH (Expr *, leaf, step->kernel->leaves)
@@ -125,16 +142,36 @@ static bool has_room(const Block *block, int at)
     return alive + born <= block->peak_bytes;
 }
 
+/* Whether anything but the epilogue at that step needs its call's result. */
+static bool is_read_later(const Block *block, int at)
+{
+    const Buffer *result = block->steps.items[at - 1].call->c.buffer;
+    bool taken_over = false;
+    VEC_EACH (Store, store, block->steps.items[at].kernel->stores) {
+        if (store->buffer == result)
+            return true;
+        taken_over |= store->buffer->alias == result;
+    }
+    return result->home != block || result->alias || (result->last > at && !taken_over);
+}
+
+static bool takes_epilogue(const Block *block, int at)
+{
+    Step *call = &block->steps.items[at - 1];
+    return call->kind == STEP_CALL && !spoils_call(call, call + 1) && has_room(block, at) &&
+           (!block->machine->device || block->machine->fuse_product(block, call, is_read_later(block, at)));
+}
+
 void settle_epilogues(Block *block)
 {
     for (int at = 1; at < block->steps.count; at++) {
-        Step *step = &block->steps.items[at], *call = step - 1;
-        if (step->kind != STEP_KERNEL || !step->kernel->epilogue_stride || call->kind != STEP_CALL ||
-            spoils_call(call, step) || !has_room(block, at))
+        Step *step = &block->steps.items[at];
+        if (step->kind != STEP_KERNEL || !step->kernel->epilogue_stride)
             continue;
-        step->epilogue = true;
+        step->epilogue = takes_epilogue(block, at);
+        step->kernel->epilogue_stride = step->epilogue ? step->kernel->epilogue_stride : NULL;
         VEC_EACH (Store, store, step->kernel->stores)
-            if (store->buffer->home == block && store->buffer->first == at)
+            if (step->epilogue && store->buffer->home == block && store->buffer->first == at)
                 store->buffer->first--;
     }
 }

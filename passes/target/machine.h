@@ -35,7 +35,6 @@ struct Machine {
     bool device;          /* its memory is not the caller's, and kernels carry their own tables */
     bool threads;         /* a pool of them shares each step, or a loop's turns */
     bool packs;           /* products gain from a weight that is packed ahead */
-    bool epilogues;       /* they can run the next kernel on each band of their result */
     bool decodes;         /* they read encoded operands */
     int resident_blocks;  /* that run a loop as one kernel; 0 if it has none */
     double scratch_slack; /* the share by which a limit on scratch should exceed a power of two */
@@ -46,6 +45,8 @@ struct Machine {
     double (*reduction_parts)(const Block *block, const Kernel *kernel);
     Method (*product_method)(const gradc_product *shape, MethodRequest request);
     Method (*resident_method)(const gradc_product *shape, MethodRequest request, Residence residence);
+    /* If a product is faster with the next step as its epilogue, gives it a method for that. `kept`: it stores c too. */
+    bool (*fuse_product)(const Block *block, Step *product, bool kept);
     Method (*conv_method)(const gradc_conv *shape, MethodRequest request);
     /* NULL if row-major will do. */
     void (*conv_weight_order)(const gradc_conv *shape, int order[5]);

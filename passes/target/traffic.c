@@ -107,7 +107,10 @@ static bool computes(const Step *step)
     return !step->transfer && !step_does_nothing(step);
 }
 
-static double step_bytes(const Step *step, const Turn *turn);
+static double bytes_in_turn(const Node *node, const Turn *turn)
+{
+    return type_bytes(node->type) * elements_in_turn(node->shape, turn);
+}
 
 /* It is one kernel, so it too reads and writes each buffer at most once. Shared memory is not the device's. */
 static double resident_bytes(const Step *loop, const Turn *turn)
@@ -129,31 +132,32 @@ static double resident_bytes(const Step *loop, const Turn *turn)
     }
     arena_free(arena);
     return fmin(whole,
-                sum_over_turns(body->index, body->count, body->samples, turn, tally_steps, &(Tally){body, step_bytes}));
+                sum_over_turns(body->index, body->count, body->samples, turn, tally_steps, &(Tally){body, step_traffic}));
 }
 
-static double step_bytes(const Step *step, const Turn *turn)
+double step_traffic(const Step *step, const Turn *turn)
 {
     if (step->body)
         return resident_bytes(step, turn);
     if (!computes(step))
         return 0;
-    if (step->kind != STEP_CALL)
-        return step->kind == STEP_KERNEL ? kernel_bytes(step->kernel, turn) : 2 * (double)step->call->c.buffer->bytes;
+    if (step->kind == STEP_PACK)
+        return 2 * (double)step->call->c.buffer->bytes;
+    if (step->kind == STEP_KERNEL) /* an epilogue finds its call's result in a register or a cache */
+        return fmax(kernel_bytes(step->kernel, turn) - (step->epilogue ? bytes_in_turn(step[-1].node, turn) : 0), 0);
     const Node *node = step->node;
-    return type_bytes(node->type) * (elements_in_turn(node->shape, turn) + elements_in_turn(node->in[0]->shape, turn) +
-                                     elements_in_turn(node->in[1]->shape, turn));
+    return (step->call->unstored ? 0 : bytes_in_turn(node, turn)) + bytes_in_turn(node->in[0], turn) + bytes_in_turn(node->in[1], turn);
 }
 
 static double step_launches(const Step *step, const Turn *turn)
 {
     (void)turn;
-    return !computes(step) ? 0 : step->call ? fmax(step->call->method.launches, 1) : 1;
+    return !computes(step) || step->epilogue ? 0 : step->call ? fmax(step->call->method.launches, 1) : 1;
 }
 
 double traffic_bytes(const Block *block)
 {
-    return tally_steps(&(Tally){block, step_bytes}, NULL);
+    return tally_steps(&(Tally){block, step_traffic}, NULL);
 }
 
 double count_launches(const Block *block)

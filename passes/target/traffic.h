@@ -16,7 +16,9 @@ double transferred_bytes(const Block *block, bool inward);
 /* What a kernel loads and stores, if it fetches no element twice. */
 double kernel_bytes(const Kernel *kernel, const Turn *turn);
 
-/* Of one run of the block: the same for all its kernels and products; and how many it starts. */
+double step_traffic(const Step *step, const Turn *turn); /* the same, for a product or a resident loop too */
+
+/* Of one run of the block: the same for all its steps; and how many it starts. */
 double traffic_bytes(const Block *block);
 double count_launches(const Block *block);
 

@@ -619,6 +619,14 @@ GRADC_INLINE void v_argmax_step(v_vec *best, v_int *at, v_vec x, v_int position)
     *at = v_int_select(wins, position, *at);
 }
 
+/* The same where positions only rise. Start from -inf and position 0. */
+GRADC_INLINE void v_argmax_next(v_vec *best, v_int *at, v_vec x, v_int position)
+{
+    const v_mask wins = v_and(v_not(v_le(x, *best)), v_eq(*best, *best));
+    *best = v_select(wins, x, *best);
+    *at = v_int_select(wins, position, *at);
+}
+
 static GRADC_UNUSED int64_t v_argmax_finish(v_vec best, v_int at)
 {
 #if GRADC_TARGET == GRADC_TARGET_PORTABLE

@@ -1,4 +1,4 @@
-/* What a kernel that runs a whole loop calls between and for its steps. */
+/* What a kernel that runs several steps calls, between them and for its products. */
 #ifndef GRADC_CUDA_RESIDENT_CUH
 #define GRADC_CUDA_RESIDENT_CUH
 
@@ -98,17 +98,17 @@ template <class T, int SIDE, int K, bool ALONG_K, int gradc_strides::*STRIDE> st
     }
 };
 
-template <class T, class Sums, class Rows, class Columns>
-GRADC_DEVICE void gradc_store_sums(T *c, const Sums &own, const Rows &m, int row, const Columns &n, int column,
-                                   bool add)
+/* `finish` gets each result's offset in c, and its value. */
+template <class T, class Sums, class Rows, class Columns, class Finish>
+GRADC_DEVICE void gradc_finish_sums(const T *c, int matrix, const Sums &own, const Rows &m, int row, const Columns &n, int column, bool add, Finish finish)
 {
 #pragma unroll
     for (int i = 0; i < Sums::OWN_M; i++) {
 #pragma unroll
         for (int j = 0; j < Sums::OWN_N; j++) {
             if (row + own.rows.at(i) < m.size() && column + own.columns.at(j) < n.size()) {
-                T *to = c + (m.locate(row + own.rows.at(i)).c + n.locate(column + own.columns.at(j)).c);
-                *to = add ? *to + own.sums[i][j] : own.sums[i][j];
+                const int at = matrix + m.locate(row + own.rows.at(i)).c + n.locate(column + own.columns.at(j)).c;
+                finish(at, add ? c[at] + own.sums[i][j] : own.sums[i][j]);
             }
         }
     }
@@ -116,9 +116,9 @@ GRADC_DEVICE void gradc_store_sums(T *c, const Sums &own, const Rows &m, int row
 
 /* A block takes M x N results at a time, and each of its threads OWN_M x OWN_N of those. */
 template <int M, int N, int K, int OWN_M, int OWN_N, bool A_ALONG_K, bool B_ALONG_K, class T, class Batch, class Rows,
-          class Columns, class Terms>
+          class Columns, class Terms, class Finish>
 GRADC_DEVICE void gradc_resident_product(gradc_crew &crew, Batch batch, Rows m, Columns n, Terms k, const T *a,
-                                         const T *b, T *c, bool add)
+                                         const T *b, const T *c, bool add, Finish finish)
 {
     gradc_staging<T, M, K, A_ALONG_K, &gradc_strides::a> from_a;
     gradc_staging<T, N, K, B_ALONG_K, &gradc_strides::b> from_b;
@@ -148,7 +148,7 @@ GRADC_DEVICE void gradc_resident_product(gradc_crew &crew, Batch batch, Rows m, 
             from_b.store(b_tile);
             __syncthreads();
         }
-        gradc_store_sums(c + matrix.c, own, m, row, n, column, add);
+        gradc_finish_sums(c, matrix.c, own, m, row, n, column, add, finish);
     }
     crew.next -= tiles;
 }

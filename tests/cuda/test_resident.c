@@ -94,6 +94,18 @@ Test(resident, a_tile_that_does_not_fit_has_its_own_space_in_the_arena)
     cr_expect_eq(check(likelihood("-D N=11 -D S=70"), in_blocks(11, 0, 0)).off_chip, 1);
 }
 
+Test(resident, a_small_product_takes_its_bias_and_activation_as_an_epilogue)
+{
+    const Model *model = load_text("dim B <= 50\ninput x: float[B, 19]\nlayer first = Linear(19, 45)\n"
+                                   "layer second = Linear(45, 3)\noutput hidden = relu(first(x))\n"
+                                   "loss = sum(tanh(second(hidden)))\n");
+    const Build *build = build_verified(model, on_gpu(BUDGET_NONE, 0));
+    expect_in(plan_text(arena, run_plan(build, GRADC_RUN_TRAINING)), "epilogue [B, 45]");
+    const Oracle oracle = oracle_for(model);
+    const Library library = emulate(build);
+    cr_expect(check_instance(&library, &oracle, GRADC_ISA_BEST, 1, 1).length);
+}
+
 static void check_every_way(const Model *model)
 {
     check(model, in_grid);

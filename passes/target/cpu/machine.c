@@ -33,7 +33,6 @@ const Machine cpu_machine = {
     .offload = {2e9, .transfer_seconds = 2e-5, .row_seconds = 5e-6, .await_seconds = 5e-6, GRADC_DISK_CONTROL_BYTES},
     .threads = true,
     .packs = true,
-    .epilogues = true,
     .decodes = true,
     .block_seconds = cpu_block_seconds,
     .step_seconds = cpu_step_seconds,

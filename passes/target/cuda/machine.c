@@ -36,6 +36,7 @@ static int64_t control_bytes(int scalars, int threads)
     .reduction_parts = reduction_parts, \
     .product_method = choose_cuda_product_method, \
     .resident_method = choose_resident_method, \
+    .fuse_product = fuse_cuda_product, \
     .conv_method = choose_cuda_conv_method, \
     .control_bytes = control_bytes, \
 }

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "ir/plan/grid.h"
+#include "passes/target/cuda/seconds.h"
 #include "passes/target/traffic.h"
 
 #define GRID_BARRIER_SECONDS 1.3e-6
@@ -111,6 +112,45 @@ static void add_kernel(Pieces *pieces, const Block *block, const Kernel *kernel,
                load + depth * (load / 2 + ops * CHAINED_OP_SECONDS));
 }
 
+static double epilogue_seconds(const Kernel *kernel, const Turn *turn)
+{
+    double turns = 1;
+    for (int k = 0; k < kernel->rank; k++)
+        turns *= size_in_turn(kernel_count(kernel, k), turn);
+    return turns * (kernel->cost + 6 * (kernel->leaves.count + kernel->stores.count)) / GPU_OPS_PER_SECOND;
+}
+
+double fused_product_seconds(const Step *product, const Turn *turn)
+{
+    Pieces pieces = {0};
+    add_call(&pieces, product->call, turn, FAR_LOAD_SECONDS);
+    const double bytes = step_traffic(product, turn) + step_traffic(product + 1, turn);
+    return fmax(pieces_seconds(pieces, RESIDENT_IN_GRID) + FAR_LOAD_SECONDS + epilogue_seconds(product[1].kernel, turn),
+                bytes / (0.8 * GPU_BYTES_PER_SECOND));
+}
+
+/* These tiles are slower than cuBLAS's, so it pays where launches or traffic take the time, and not arithmetic. */
+bool fuse_cuda_product(const Block *block, Step *product, bool kept)
+{
+    enum { NARROW = 1 << 30 }; /* it counts in 32 bits */
+    Call *call = product->call;
+    if (block->residence) {
+        call->unstored = !kept;
+        return true;
+    }
+    const Call apart = *call;
+    const double seconds = gpu_step_seconds(block, product) + gpu_step_seconds(block, product + 1);
+    const gradc_product shape = product_at_bounds(call->product);
+    call->method = choose_resident_method(&shape, (MethodRequest){.element_bytes = type_bytes(product->node->type)}, RESIDENT_IN_GRID);
+    call->unstored = !kept;
+    product[1].epilogue = true;
+    const int64_t largest = gradc_max(buffer_elements(call->c.buffer), gradc_max(buffer_elements(call->a.buffer), buffer_elements(call->b.buffer)));
+    if (largest < NARROW && gpu_step_seconds(block, product) < 0.9 * seconds)
+        return true;
+    *call = apart;
+    return product[1].epilogue = false;
+}
+
 typedef struct {
     const Block *body;
     const bool *waits;
@@ -133,6 +173,8 @@ static double turn_seconds(const void *context, const Turn *turn)
             seconds += resident_loop_seconds(step->body, turn);
         else if (step->call)
             add_call(&pieces, step->call, turn, load);
+        else if (step->epilogue)
+            seconds += epilogue_seconds(step->kernel, turn) * GPU_RESIDENT_BLOCKS / sharing_blocks(body->residence);
         else if (!step_does_nothing(step))
             add_kernel(&pieces, body, step->kernel, turn, load);
     }

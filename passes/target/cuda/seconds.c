@@ -27,7 +27,7 @@ static double seconds_in_turn(const Block *block, const Step *step, const Turn *
 {
     (void)block;
     const Block *body = step->body;
-    if (step->transfer || step_does_nothing(step) || (body && !body->steps.count))
+    if (step->transfer || step->epilogue || step_does_nothing(step) || (body && !body->steps.count))
         return 0;
     if (launches_resident(step))
         return GPU_LAUNCH_SECONDS + resident_loop_seconds(body, turn);
@@ -36,6 +36,8 @@ static double seconds_in_turn(const Block *block, const Step *step, const Turn *
     if (step->kind == STEP_KERNEL)
         return kernel_seconds(step->kernel, turn);
     const Method *method = &step->call->method;
+    if (method->kind == METHOD_RESIDENT)
+        return GPU_LAUNCH_SECONDS + fused_product_seconds(step, turn);
     double share = node_flops_in_turn(step->node, turn) / fmax(node_flops(step->node), 1);
     return method->launches * GPU_LAUNCH_SECONDS + method->seconds * share;
 }
