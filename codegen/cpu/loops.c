@@ -172,8 +172,9 @@ static void start_reduction(Nest *n, const Store *store, int r)
     else
         emit_line(&n->body, "%s r%d = %s;", c_type(widest_accumulator(store)), r, reduction_start(n, store));
     if (store_finishes(store, FINISH_POSITION))
-        line(n, n->vector ? nest_form(n, "v_int at%d = v_int_splat(%s);", r, positions_rise(n, store) ? "0" : "INT32_MAX")
-                          : nest_form(n, "int64_t at%d = INT64_MAX;", r));
+        line(n, n->vector
+                    ? nest_form(n, "v_int at%d = v_int_splat(%s);", r, positions_rise(n, store) ? "0" : "INT32_MAX")
+                    : nest_form(n, "int64_t at%d = INT64_MAX;", r));
 }
 
 static void reduce_scalar(Nest *n, const Store *store, int r)
@@ -199,7 +200,8 @@ static void reduce_vector(Nest *n, const Store *store, int r)
         const char *at = vector_ramp(n, store->position);
         if (n->ragged && n->kernel->serial & AXIS(n->inner) && !positions_rise(n, store))
             at = nest_form(n, "v_int_select(v_first(n), %s, v_int_splat(INT32_MAX))", at);
-        line(n, nest_form(n, "v_argmax_%s(&r%d, &at%d, %s, %s);", positions_rise(n, store) ? "next" : "step", r, r, x, at));
+        line(n, nest_form(n, "v_argmax_%s(&r%d, &at%d, %s, %s);", positions_rise(n, store) ? "next" : "step", r, r, x,
+                          at));
     } else {
         merge_vector(n, store, accumulator(n, r), x);
     }

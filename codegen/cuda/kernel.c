@@ -34,8 +34,8 @@ static bool is_unshared(const Nest *n, Buffer *buffer)
     VEC_EACH (Buffer *, other, n->parameters.buffers)
         if (*other != buffer && buffer_root(*other) == buffer_root(buffer))
             return false;
-    return !n->kernel->residence && !n->kernel->epilogue_stride && buffer->kind != BUFFER_INPUT && buffer->kind != BUFFER_OUTPUT &&
-           buffer->kind != BUFFER_SCALAR;
+    return !n->kernel->residence && !n->kernel->epilogue_stride && buffer->kind != BUFFER_INPUT &&
+           buffer->kind != BUFFER_OUTPUT && buffer->kind != BUFFER_SCALAR;
 }
 
 static const char *parameter_list(const Threads *t, const char *first, bool restricted)
@@ -108,7 +108,8 @@ static Parameters print_epilogue(Unit *unit, const Step *step, const char *name,
     t.index = has_narrow_symbols(&t.n) ? t.index : "int64_t";
     if (name)
         emit_step_comment(e, step);
-    const char *first = arena_printf(unit->arena, "GRADC_UNUSED gradc_frame *frame, int at, GRADC_UNUSED %s product", c_type(step[-1].node->type));
+    const char *first = arena_printf(unit->arena, "GRADC_UNUSED gradc_frame *frame, int at, GRADC_UNUSED %s product",
+                                     c_type(step[-1].node->type));
     emit_function(e, "GRADC_DEVICE void %s(%s)", name ? name : "", parameter_list(&t, first, true));
     emit_all(e, &t.n.body);
     emit_close(e, "");

@@ -9,7 +9,7 @@ typedef struct {
     Unit *unit;
     Arena *arena;
     const Step *step; /* a loop, or a product with an epilogue */
-    Size add; /* the plan's */
+    Size add;         /* the plan's */
     Parameters *parameters;
     Emitter body, pointers; /* into its own space */
     Buffers own;
@@ -42,8 +42,9 @@ static const char *size_in(Resident *r, Size size)
 static const char *buffer_parameter(const Resident *r, int position)
 {
     const Buffer *buffer = r->parameters->buffers.items[position];
-    return r->step->body && buffer == r->step->scratch ? "space"
-                                      : c_local(r->arena, buffer_name(r->unit->build, buffer), PAST_SYMBOLS + position);
+    return r->step->body && buffer == r->step->scratch
+               ? "space"
+               : c_local(r->arena, buffer_name(r->unit->build, buffer), PAST_SYMBOLS + position);
 }
 
 static const char *parameter_type(const Resident *r, const Buffer *buffer)
@@ -118,7 +119,8 @@ static void emit_product(Resident *r, const Step *step, const Step *epilogue)
     for (int group = 0; group < GROUPS; group++)
         emit_line(&r->body, "    %s%s,", group ? "" : "crew, ", group_of(r, call->product, group));
     const char *a = place_in(r, &call->a), *b = place_in(r, &call->b), *c = place_in(r, &call->c);
-    emit_open(&r->body, "    %s, %s, %s, %s, [&](int at, %s product)", a, b, c, size_in(r, call->keep), c_type(step->node->type));
+    emit_open(&r->body, "    %s, %s, %s, %s, [&](int at, %s product)", a, b, c, size_in(r, call->keep),
+              c_type(step->node->type));
     if (!call->unstored)
         emit_line(&r->body, call->c.offset->count ? "    (%s)[at] = product;" : "    %s[at] = product;", c);
     if (epilogue)
@@ -168,7 +170,8 @@ static void emit_turns(Resident *r, const Block *body)
     VEC_EACH (Step, step, body->steps) {
         if (waits[step - body->steps.items])
             emit_barrier(r);
-        if (!step_does_nothing(step) && !step->epilogue && !(step->guard == GUARD_REPLACING && r->unit->build->target.borrows))
+        if (!step_does_nothing(step) && !step->epilogue &&
+            !(step->guard == GUARD_REPLACING && r->unit->build->target.borrows))
             emit_step(r, step, epilogue_of(body, step));
     }
     emit_barrier(r);
@@ -179,7 +182,8 @@ static void emit_turns(Resident *r, const Block *body)
 static void emit_opening(Resident *r, Emitter *e)
 {
     const Block *body = r->step->body;
-    emit_line(e, "GRADC_UNUSED gradc_crew crew = {%s};", body && body->blocks ? "0, 1" : "(int)blockIdx.x, (int)gridDim.x");
+    emit_line(e, "GRADC_UNUSED gradc_crew crew = {%s};",
+              body && body->blocks ? "0, 1" : "(int)blockIdx.x, (int)gridDim.x");
     if (r->own.count && body->on_chip) {
         emit_line(e, "__shared__ __align__(%d) char own[%" PRId64 "];", GRADC_ALIGN, gradc_max(body->arena_bytes, 1));
     } else if (r->own.count) {
@@ -211,7 +215,8 @@ static const char *count_blocks(Resident *r)
 {
     const Block *body = r->step->body;
     if (body)
-        return body->blocks ? size_in(r, size_min(body->count, size_of(body->count->table, body->blocks))) : "GRADC_WHOLE_GRID";
+        return body->blocks ? size_in(r, size_min(body->count, size_of(body->count->table, body->blocks)))
+                            : "GRADC_WHOLE_GRID";
     const Call *call = r->step->call;
     const int tile[] = {1, call->method.resident.m, call->method.resident.n};
     Size tiles = call->keep->table->one;
@@ -248,7 +253,8 @@ const char *emit_resident(Unit *unit, const Plan *plan, const Step *step, Parame
     }
     bool is_new;
     const char *key = arena_printf(arena, "%s%s%s", text_string(&head), blocks, text_string(&lines.text));
-    const char *name = function_for(unit, key, step->body ? size_symbol(step->body->index)->name : step_hint(arena, step), &is_new);
+    const char *name =
+        function_for(unit, key, step->body ? size_symbol(step->body->index)->name : step_hint(arena, step), &is_new);
     if (is_new)
         emit_functions(&r, name, text_string(&head), text_string(&arguments), blocks, &lines);
     return name;

@@ -45,8 +45,9 @@ static bool may_have_epilogue(const Block *block, const Step *step)
 {
     if (step->kind != STEP_CALL || step->guard || step->call->c.buffer->encoding)
         return false;
-    const bool suits = block->machine->device ? step->call->product != NULL
-                                              : step->node->op != OP_CONV_WEIGHT && node_bytes(step->node) >= least_bytes(block);
+    const bool suits = block->machine->device
+                           ? step->call->product != NULL
+                           : step->node->op != OP_CONV_WEIGHT && node_bytes(step->node) >= least_bytes(block);
     return suits && is_dense(&step->call->c, step->node->shape);
 }
 
@@ -54,8 +55,8 @@ static bool may_have_epilogue(const Block *block, const Step *step)
 void clear_way_for_epilogues(Arena *arena, Block *block)
 {
     for (Step *step = block->steps.items; step + 1 < block->steps.items + block->steps.count; step++) {
-        if (!block->machine->device && may_have_epilogue(block, step) && step[1].kind == STEP_KERNEL && !step[1].kernel->alone &&
-            kernel_bound(step[1].kernel, ~0u) <= SMALL && !conflict(arena, step, step + 1)) {
+        if (!block->machine->device && may_have_epilogue(block, step) && step[1].kind == STEP_KERNEL &&
+            !step[1].kernel->alone && kernel_bound(step[1].kernel, ~0u) <= SMALL && !conflict(arena, step, step + 1)) {
             const Step call = step[0];
             step[0] = step[1];
             step[1] = call;

@@ -153,8 +153,9 @@ void shape_kernels(Lowering *l)
         step->kernel->shared = l->block->threads > 1;
         step->kernel->residence = l->block->residence;
         step->kernel->epilogue_stride = step > before.steps.items ? epilogue_stride(l->block, step - 1, step) : NULL;
-        const int64_t parts = step->kernel->epilogue_stride && !l->block->machine->device ? parts_of_epilogue(l->block, step->kernel)
-                                                            : count_parts(l->block, step->kernel);
+        const int64_t parts = step->kernel->epilogue_stride && !l->block->machine->device
+                                  ? parts_of_epilogue(l->block, step->kernel)
+                                  : count_parts(l->block, step->kernel);
         if (parts > 1) {
             Step merging = {.kind = STEP_KERNEL,
                             .guard = step->guard,

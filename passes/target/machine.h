@@ -45,7 +45,8 @@ struct Machine {
     double (*reduction_parts)(const Block *block, const Kernel *kernel);
     Method (*product_method)(const gradc_product *shape, MethodRequest request);
     Method (*resident_method)(const gradc_product *shape, MethodRequest request, Residence residence);
-    /* If a product is faster with the next step as its epilogue, gives it a method for that. `kept`: it stores c too. */
+    /* If a product is faster with the next step as its epilogue, gives it a method for that. `kept`: it stores c too.
+     */
     bool (*fuse_product)(const Block *block, Step *product, bool kept);
     Method (*conv_method)(const gradc_conv *shape, MethodRequest request);
     /* NULL if row-major will do. */

@@ -131,8 +131,8 @@ static double resident_bytes(const Step *loop, const Turn *turn)
         *slot = access->buffer;
     }
     arena_free(arena);
-    return fmin(whole,
-                sum_over_turns(body->index, body->count, body->samples, turn, tally_steps, &(Tally){body, step_traffic}));
+    return fmin(whole, sum_over_turns(body->index, body->count, body->samples, turn, tally_steps,
+                                      &(Tally){body, step_traffic}));
 }
 
 double step_traffic(const Step *step, const Turn *turn)
@@ -146,7 +146,8 @@ double step_traffic(const Step *step, const Turn *turn)
     if (step->kind == STEP_KERNEL) /* an epilogue finds its call's result in a register or a cache */
         return fmax(kernel_bytes(step->kernel, turn) - (step->epilogue ? bytes_in_turn(step[-1].node, turn) : 0), 0);
     const Node *node = step->node;
-    return (step->call->unstored ? 0 : bytes_in_turn(node, turn)) + bytes_in_turn(node->in[0], turn) + bytes_in_turn(node->in[1], turn);
+    return (step->call->unstored ? 0 : bytes_in_turn(node, turn)) + bytes_in_turn(node->in[0], turn) +
+           bytes_in_turn(node->in[1], turn);
 }
 
 static double step_launches(const Step *step, const Turn *turn)

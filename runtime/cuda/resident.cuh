@@ -100,7 +100,8 @@ template <class T, int SIDE, int K, bool ALONG_K, int gradc_strides::*STRIDE> st
 
 /* `finish` gets each result's offset in c, and its value. */
 template <class T, class Sums, class Rows, class Columns, class Finish>
-GRADC_DEVICE void gradc_finish_sums(const T *c, int matrix, const Sums &own, const Rows &m, int row, const Columns &n, int column, bool add, Finish finish)
+GRADC_DEVICE void gradc_finish_sums(const T *c, int matrix, const Sums &own, const Rows &m, int row, const Columns &n,
+                                    int column, bool add, Finish finish)
 {
 #pragma unroll
     for (int i = 0; i < Sums::OWN_M; i++) {

@@ -141,10 +141,12 @@ bool fuse_cuda_product(const Block *block, Step *product, bool kept)
     const Call apart = *call;
     const double seconds = gpu_step_seconds(block, product) + gpu_step_seconds(block, product + 1);
     const gradc_product shape = product_at_bounds(call->product);
-    call->method = choose_resident_method(&shape, (MethodRequest){.element_bytes = type_bytes(product->node->type)}, RESIDENT_IN_GRID);
+    call->method = choose_resident_method(&shape, (MethodRequest){.element_bytes = type_bytes(product->node->type)},
+                                          RESIDENT_IN_GRID);
     call->unstored = !kept;
     product[1].epilogue = true;
-    const int64_t largest = gradc_max(buffer_elements(call->c.buffer), gradc_max(buffer_elements(call->a.buffer), buffer_elements(call->b.buffer)));
+    const int64_t largest = gradc_max(buffer_elements(call->c.buffer),
+                                      gradc_max(buffer_elements(call->a.buffer), buffer_elements(call->b.buffer)));
     if (largest < NARROW && gpu_step_seconds(block, product) < 0.9 * seconds)
         return true;
     *call = apart;
