@@ -46,7 +46,7 @@ static const char *joined(Arena *arena, const char *first, const char *between, 
 static const char *work_of(Arena *arena, const Step *step)
 {
     if (step->body)
-        return "resident loop";
+        return step->node->attr.body->chain ? "chain" : "resident loop";
     const Node *filled = named_after(step->node);
     if (step->kind == STEP_KERNEL && filled != step->node)
         return arena_printf(arena, "set %s", filled->name ? filled->name : node_hint(filled));

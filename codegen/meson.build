@@ -30,6 +30,8 @@ codegen_sources = files(
   'cpu/source.c',
   'cpu/targets.c',
   'cpu/vectors.c',
+  'cuda/chain.c',
+  'cuda/compound.c',
   'cuda/kernel.c',
   'cuda/resident.c',
   'cuda/scatter.c',

@@ -3,9 +3,11 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "codegen/cuda/chain.h"
 #include "codegen/cuda/resident.h"
 #include "codegen/locals.h"
 #include "codegen/timers.h"
+#include "ir/plan/chain.h"
 #include "ir/plan/resident.h"
 #include "ir/plan/scattered.h"
 
@@ -338,8 +340,9 @@ static const char *call_of_runtime(Function *f, const Step *step, const Step *ep
 static const char *call_of_kernel(Function *f, const Step *step, Text *arguments)
 {
     Parameters parameters = {0};
-    const char *name = step->kind == STEP_KERNEL ? emit_kernel(f->unit, step, &parameters)
-                                                 : emit_resident(f->unit, f->plan, step, &parameters);
+    const char *name = step->kind == STEP_KERNEL   ? emit_kernel(f->unit, step, &parameters)
+                       : runs_as_chain(step->body) ? emit_chain(f->unit, f->plan, step, &parameters)
+                                                   : emit_resident(f->unit, f->plan, step, &parameters);
     add_parameters(f, arguments, &parameters);
     return name;
 }

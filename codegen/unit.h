@@ -38,8 +38,8 @@ struct Unit {
     Map known; /* a function's name, by its text */
     int names;
     bool profile;
-    bool resident;  /* it has a kernel of several steps */
-    Strings timers; /* the rows of their table */
+    bool resident, chains; /* it has such kernels, of several steps */
+    Strings timers;        /* the rows of their table */
 };
 
 Unit unit_new(const Build *build, KernelPrinter *print_kernel, bool profile);

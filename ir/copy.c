@@ -103,6 +103,7 @@ Copier copy_loop_with(Copier *c, const Node *loop, Node **operands)
     copy_diagonal(&inner, inner.from);
     c->b->graph->tiles = body->tiles;
     c->b->graph->parallel = body->parallel;
+    c->b->graph->chain = body->chain;
     EACH_NODE (node, body) {
         if (!is_operand_arg(node))
             continue;
@@ -355,6 +356,7 @@ static void adopt(Builder *b, Graph *made, const Node *loop)
     made->diagonal = body->diagonal;
     made->tiles = body->tiles;
     made->parallel = body->parallel;
+    made->chain = body->chain;
 }
 
 Graph *replace_bodies(Builder *b, const Graph *graph, BodyTransform *transform, void *context)

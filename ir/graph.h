@@ -138,6 +138,7 @@ struct Graph {
     Diagonal diagonal;
     bool tiles;    /* the planner made it, to cut an axis */
     bool parallel; /* all results are FILL and none is read, so threads share the turns */
+    bool chain;    /* the planner made it for a GPU to run as one kernel: see plan/chain.h */
 
     /* For a rule: */
     bool optional; /* it gives the gradient that its value would, only at less cost or over a wider range */

@@ -20,6 +20,7 @@ ir_sources = files(
   'ops.c',
   'patch.c',
   'plan/bounds.c',
+  'plan/chain.c',
   'plan/check.c',
   'plan/grid.c',
   'plan/kernel.c',

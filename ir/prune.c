@@ -45,7 +45,8 @@ static Node *prune_loop(Copier *c, Node *loop)
                   .count = body->count,
                   body->diagonal,
                   body->tiles,
-                  body->parallel};
+                  body->parallel,
+                  body->chain};
     for (int k = 0; k < body->results.count; k++)
         if (live[k])
             VEC_PUSH(b->arena, kept.results, body->results.items[k]);

@@ -62,9 +62,15 @@ GRADC_INLINE uint32_t gradc_bits_of(float value)
 /* To the nearest, and at a tie to the even one. */
 GRADC_INLINE float gradc_round_bf16(float value)
 {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    uint32_t pair; /* whose upper half is the first operand's */
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(value), "f"(0.0f));
+    return gradc_float_of(pair);
+#else
     const uint32_t bits = gradc_bits_of(value);
     const bool nan = (bits & 0x7fffffffu) > 0x7f800000u;
     return gradc_float_of((nan ? bits | 0x400000u : bits + 0x7fffu + (bits >> 16 & 1)) & 0xffff0000u);
+#endif
 }
 
 /* For a value that is rounded already. */

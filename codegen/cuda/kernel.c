@@ -1,5 +1,8 @@
 /* A kernel as two functions: the one that the GPU runs, and the launcher that programs call. */
+#include <math.h>
+
 #include "codegen/cuda/threads.h"
+#include "ir/plan/chain.h"
 
 /* This leaves room for the sums and roundings on the way to a position. */
 #define NARROW ((int64_t)1 << 30)
@@ -17,13 +20,28 @@ static bool has_narrow_symbols(const Nest *n)
     return true;
 }
 
+/* A remainder is spelled as a difference, whose terms may be far larger than any position. A factor that is itself
+ * wide, as an element of an index tensor is, makes its term so. */
+static bool has_narrow_terms(Size size)
+{
+    double sum = 0;
+    for (const Term *term = size->terms; term < size->terms + size->count; term++) {
+        double most = fabs((double)term->coefficient);
+        for (const Symbol *const *factor = term->factors; factor < term->factors + term->degree; factor++)
+            most *= is_narrow((*factor)->size) ? (double)gradc_max((*factor)->size->high, -(*factor)->size->low) : 0;
+        sum += most;
+    }
+    return sum < INT32_MAX;
+}
+
 static bool has_narrow_positions(const Kernel *kernel)
 {
     bool narrow = kernel_bound(kernel, ~0u) < (double)NARROW;
     VEC_EACH (Expr *, leaf, kernel->leaves)
-        narrow &= (*leaf)->buffer ? buffer_elements((*leaf)->buffer) < NARROW : is_narrow((*leaf)->attr.size);
+        narrow &= ((*leaf)->buffer ? buffer_elements((*leaf)->buffer) < NARROW : is_narrow((*leaf)->attr.size)) &&
+                  has_narrow_terms(kernel_size(kernel, (*leaf)->attr.size));
     VEC_EACH (Store, store, kernel->stores)
-        narrow &= buffer_elements(store->buffer) < NARROW;
+        narrow &= buffer_elements(store->buffer) < NARROW && has_narrow_terms(kernel_size(kernel, store->address));
     return narrow;
 }
 
@@ -92,6 +110,17 @@ static void emit_resident_step(Emitter *e, const Threads *t, const char *name, c
     emit_close(e, "");
 }
 
+static Parameters print_turn(Threads *t, const Step *step, const char *name, const char *first, Emitter *e)
+{
+    t->index = has_narrow_symbols(&t->n) ? t->index : "int64_t";
+    if (name)
+        emit_step_comment(e, step);
+    emit_function(e, "GRADC_DEVICE void %s(%s)", name ? name : "", parameter_list(t, first, true));
+    emit_all(e, &t->n.body);
+    emit_close(e, "");
+    return t->n.parameters;
+}
+
 /* An epilogue is one turn, for the thread that holds that element of the product. */
 static Parameters print_epilogue(Unit *unit, const Step *step, const char *name, Emitter *e)
 {
@@ -105,15 +134,33 @@ static Parameters print_epilogue(Unit *unit, const Step *step, const char *name,
     emit_values(&t.n, ALL_AXES(kernel->rank));
     VEC_EACH (Store, store, kernel->stores)
         emit_scalar_store(&t.n, store, scalar_of(&t.n, store->value));
-    t.index = has_narrow_symbols(&t.n) ? t.index : "int64_t";
-    if (name)
-        emit_step_comment(e, step);
-    const char *first = arena_printf(unit->arena, "GRADC_UNUSED gradc_frame *frame, int at, GRADC_UNUSED %s product",
-                                     c_type(step[-1].node->type));
-    emit_function(e, "GRADC_DEVICE void %s(%s)", name ? name : "", parameter_list(&t, first, true));
-    emit_all(e, &t.n.body);
-    emit_close(e, "");
-    return t.n.parameters;
+    return print_turn(&t, step, name,
+                      arena_printf(unit->arena, "GRADC_UNUSED gradc_frame *frame, int at, GRADC_UNUSED %s product",
+                                   c_type(step[-1].node->type)),
+                      e);
+}
+
+/* A chain's kernel is one turn too. It takes what lies in registers, and gives each store's value. */
+static Parameters print_element(Unit *unit, const Step *step, const char *name, Emitter *e)
+{
+    const Kernel *kernel = step->kernel;
+    Threads t = {{unit, unit->arena, kernel, emitter_new(unit->arena, 1), !name, .inner = 1},
+                 .index = has_narrow_positions(kernel) ? "int" : "int64_t"};
+    Text first = {.arena = unit->arena};
+    list_add(&first, "GRADC_UNUSED gradc_frame *frame, GRADC_UNUSED %s i0, GRADC_UNUSED %s i1", t.index, t.index);
+    int count = 0;
+    VEC_EACH (Expr *, leaf, kernel->leaves) {
+        if (!is_in_registers((*leaf)->buffer))
+            continue;
+        value_of(&t.n, *leaf)->name = arena_printf(unit->arena, "in%d", count++);
+        list_add(&first, "%s %s", c_type((*leaf)->type), scalar_of(&t.n, *leaf));
+    }
+    emit_values(&t.n, ALL_AXES(kernel->rank));
+    for (int k = 0; k < kernel->stores.count; k++) {
+        list_add(&first, "%s &out%d", c_type(kernel->stores.items[k].buffer->type), k);
+        emit_line(&t.n.body, "out%d = %s;", k, scalar_of(&t.n, kernel->stores.items[k].value));
+    }
+    return print_turn(&t, step, name, text_string(&first), e);
 }
 
 static bool writes_a_variable(const Kernel *kernel)
@@ -145,6 +192,8 @@ Parameters print_cuda_kernel(Unit *unit, const Step *step, const char *name, Emi
 {
     if (step->epilogue)
         return print_epilogue(unit, step, name, device);
+    if (step->kernel->residence == RESIDENT_AS_CHAIN)
+        return print_element(unit, step, name, device);
     Threads t;
     const char *blocks = print_body(&t, unit, step->kernel, !name, has_narrow_positions(step->kernel));
     if (name)

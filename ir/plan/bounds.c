@@ -1,5 +1,7 @@
 #include "ir/plan/bounds.h"
 
+#include "ir/plan/chain.h"
+
 typedef struct Binding {
     Size symbol;
     int64_t value;
@@ -26,7 +28,7 @@ static int64_t value_of(Size size, const Binding *at)
 
 static void check_element(Check *c, const Buffer *buffer, int64_t element)
 {
-    if (!c->fault && (element < 0 || element >= buffer_elements(buffer)))
+    if (!c->fault && !is_in_registers(buffer) && (element < 0 || element >= buffer_elements(buffer)))
         c->fault = arena_printf(c->arena, "buffer %d is reached past its ends", buffer->index);
 }
 
@@ -94,30 +96,46 @@ static Piece part_written(const Graph *body, const Node *embed, int k, int64_t t
         start, start + (entry->axes ? value_of(embed->in[0]->shape.axis[__builtin_ctz(entry->axes)], &in_turn) : 1)};
 }
 
-/* A backward loop goes from the end. */
-static bool parts_fill_axis(const Graph *body, const Node *embed, int k, const Binding *at)
+/* By `turns` of them, which lie `period` apart. A backward loop goes from the end. */
+static bool parts_fill_axis(const Graph *body, const Node *embed, int k, int64_t turns, int64_t period,
+                            const Binding *at)
 {
-    const int64_t turns = value_of(body->count, at), whole = value_of(embed->shape.axis[k], at);
-    const Piece first = part_written(body, embed, k, 0, at), last = part_written(body, embed, k, turns - 1, at);
+    const int64_t whole = value_of(embed->shape.axis[k], at);
+    const Piece first = part_written(body, embed, k, 0, at),
+                last = part_written(body, embed, k, (turns - 1) * period, at);
     const bool forward = first.start <= last.start;
     bool fills = (forward ? first : last).start == 0 && (forward ? last : first).end == whole;
     const int64_t joints[] = {1, turns / 2, turns - 1};
     for (int j = 0; turns > 1 && j < LENGTH(joints); j++) {
-        const Piece before = part_written(body, embed, k, joints[j] - 1, at),
-                    after = part_written(body, embed, k, joints[j], at);
+        const Piece before = part_written(body, embed, k, (joints[j] - 1) * period, at),
+                    after = part_written(body, embed, k, joints[j] * period, at);
         fills &= forward ? before.end == after.start : after.end == before.start;
     }
     return fills || turns <= 0 || whole <= 0;
 }
 
+/* Turns may count through several axes, the first fastest, with one position a turn on all but the last. */
+static bool parts_fill(const Graph *body, const Node *embed, const Binding *at)
+{
+    Axes left = 0;
+    for (int k = 0; k < embed->shape.rank; k++)
+        left |= size_mentions(embed->attr.map[k], body->index) ? AXIS(k) : 0;
+    bool fills = true;
+    for (int64_t period = 1; left && period; left &= left - 1) {
+        const int k = __builtin_ctz(left);
+        const int64_t turns = left == AXIS(k) ? value_of(body->count, at) / period : value_of(embed->shape.axis[k], at);
+        fills &= parts_fill_axis(body, embed, k, turns, period, at);
+        period *= turns;
+    }
+    return fills;
+}
+
 static void check_tiles(Check *c, const Graph *body, const Binding *at)
 {
-    VEC_EACH (Result, result, body->results) {
-        const Node *embed = result->value;
-        for (int k = 0; result->kind == RESULT_FILL && embed->op == OP_EMBED && k < embed->shape.rank; k++)
-            if (!c->fault && size_mentions(embed->attr.map[k], body->index) && !parts_fill_axis(body, embed, k, at))
-                c->fault = "a loop's tiles overlap, or leave a gap";
-    }
+    VEC_EACH (Result, result, body->results)
+        if (!c->fault && result->kind == RESULT_FILL && result->value->op == OP_EMBED &&
+            !parts_fill(body, result->value, at))
+            c->fault = "a loop's tiles overlap, or leave a gap";
 }
 
 static void check_block(Check *c, const Block *block, const Binding *at)

@@ -29,8 +29,8 @@ typedef struct {
     bool exclusive;             /* no other exclusive store to the buffer touches its elements */
 } Store;
 
-/* A GPU may run a whole loop as one kernel that stays resident: see resident.h. This says who shares each step. */
-typedef enum { RESIDENT_NOT, RESIDENT_IN_GRID, RESIDENT_IN_BLOCK } Residence;
+/* A GPU may run a whole loop as one kernel that stays resident: see resident.h and chain.h. */
+typedef enum { RESIDENT_NOT, RESIDENT_IN_GRID, RESIDENT_IN_BLOCK, RESIDENT_AS_CHAIN } Residence;
 
 typedef struct {
     int rank;

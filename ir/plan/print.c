@@ -1,6 +1,7 @@
 /* A plan as text, for --emit-ir and for tests. */
 #include <inttypes.h>
 
+#include "ir/plan/chain.h"
 #include "ir/plan/resident.h"
 
 static void print_buffer(Text *text, const Buffer *buffer)
@@ -40,9 +41,10 @@ static void print_work(Text *text, const Step *step)
         text_add(text, "]");
     } else if (step->kind == STEP_LOOP) {
         text_printf(text, "%s%s %s",
-                    !launches_resident(step) ? ""
-                    : step->body->on_chip    ? "on-chip "
-                                             : "resident ",
+                    !launches_resident(step)    ? ""
+                    : runs_as_chain(step->body) ? "chained "
+                    : step->body->on_chip       ? "on-chip "
+                                                : "resident ",
                     step->body->copies > 1 || step->body->blocks ? "parallel"
                     : block_limit(step->body)                    ? "loop at most"
                                                                  : "loop",

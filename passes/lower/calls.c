@@ -217,8 +217,22 @@ static Method choose_method(const Lowering *l, const Call *call, const Node *nod
     return l->block->machine->conv_method(&shape, request);
 }
 
+/* It reads its operands as they lie, and in their order. */
+static void add_chained_product(Lowering *l, const Addend *term)
+{
+    const Node *node = term->node;
+    const Place places[] = {operand_place(l, node->in[0], -1), operand_place(l, node->in[1], -1), term->place};
+    Call *call = NEW(l->p->arena, Call);
+    *call = (Call){product_shape(l->p, node, places, 1), .a = places[0], places[1], places[2], term->keep};
+    VEC_PUSH(l->p->arena, l->block->steps, (Step){.kind = STEP_CALL, .node = node, .call = call});
+}
+
 void add_call(Lowering *l, const Addend *term)
 {
+    if (runs_as_chain(l->block)) {
+        add_chained_product(l, term);
+        return;
+    }
     const Node *node = term->node;
     bool is_product = node->op == OP_CONTRACT;
     Place places[] = {call_operand(l, node, 0, is_product ? -1 : 1), {0}, term->place};

@@ -3,6 +3,15 @@
 #include "passes/lower/lowering.h"
 #include "passes/target/cost.h"
 
+/* A chain's kernels all run over its rows, and within those its columns. */
+static const Layout *chain_layouts(Arena *arena, const Graph *graph)
+{
+    Layout *layouts = NEW_ARRAY(arena, Layout, graph->nodes.count);
+    EACH_NODE (node, graph)
+        layouts[node->id].axis = 1;
+    return layouts;
+}
+
 static Lowering start(Lowerer *p, Lowering *outer, const Graph *graph, Block *block)
 {
     Arena *arena = p->arena;
@@ -11,7 +20,7 @@ static Lowering start(Lowerer *p, Lowering *outer, const Graph *graph, Block *bl
                       outer,
                       graph,
                       block,
-                      layouts_of(p, graph),
+                      runs_as_chain(block) ? chain_layouts(arena, graph) : layouts_of(p, graph),
                       graph_uses(arena, graph),
                       NEW_ARRAY(arena, bool, count),
                       NEW_ARRAY(arena, bool, count),
@@ -164,7 +173,7 @@ static void lower_loop(Lowering *l, const Node *loop)
         was_changing[k] = terms[k]->place.buffer->changing;
         terms[k]->place.buffer->changing = true;
         if (result->kind != RESULT_CARRY)
-            add_turn_sum(&inner, result, terms[k]);
+            (runs_as_chain(inner.block) ? add_chain_end : add_turn_sum)(&inner, result, terms[k]);
         else
             scatters[k] = prepare_carry(&inner, result, terms[k]);
     }

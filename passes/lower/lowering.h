@@ -2,6 +2,7 @@
 #ifndef PASSES_LOWER_LOWERING_H
 #define PASSES_LOWER_LOWERING_H
 
+#include "ir/plan/chain.h"
 #include "passes/lower/lower.h"
 
 /* The axis that a value would like innermost in memory; its others keep their order. */
@@ -138,6 +139,7 @@ bool *choose_stored(const Lowering *l);
 /* sums.c */
 void add_sum(Lowering *l, Node *value, Place place, Size keep);
 void add_turn_sum(Lowering *l, const Result *result, const Addend *term);
+void add_chain_end(Lowering *l, const Result *result, const Addend *term); /* the same in a chain */
 void add_own_sums(Lowering *l);
 bool embed_place(const Node *embed, const Place *place, Place *part);
 bool is_read_in_turns(const Graph *body, const Result *result);

@@ -8,6 +8,7 @@ Buffer *new_buffer(Lowering *l, Block *home, const Node *node, int64_t bytes)
     Buffer *buffer = NEW(l->p->arena, Buffer);
     *buffer = (Buffer){BUFFER_ARENA, home->buffers.count, node ? node->type : TYPE_U8, bytes, node, .home = home};
     buffer->encoding = node && node_is_bf16(node) ? GRADC_AS_BF16 : GRADC_PLAIN;
+    buffer->bytes = is_in_registers(buffer) ? 0 : bytes;
     VEC_PUSH(l->p->arena, home->buffers, buffer);
     return buffer;
 }

@@ -49,10 +49,22 @@ static bool reaches_operands(const Lowering *l, const Node *loop)
     return loop->count <= MOST_OPERANDS_PASSED;
 }
 
+/* A chain's products read floats and bf16 where they lie. */
+static bool can_read_operands(const Lowering *l, const Node *loop)
+{
+    Place place;
+    for (int k = 0; k < loop->count; k++)
+        if (find_place(l, loop->in[k], &place) && place.buffer->encoding && place.buffer->encoding != GRADC_AS_BF16)
+            return false;
+    return reaches_operands(l, loop);
+}
+
 Residence choose_residence(const Lowering *l, const Node *loop)
 {
     const Graph *body = loop->attr.body;
     const LowerOptions *options = l->p->options;
+    if (!l->block->residence && body->chain && keeps_chain_form(body) && can_read_operands(l, loop))
+        return RESIDENT_AS_CHAIN;
     if (l->block->residence || !options->resident)
         return l->block->residence;
     const Residence residence = body->parallel ? RESIDENT_IN_BLOCK : RESIDENT_IN_GRID;

@@ -148,10 +148,12 @@ void shape_kernels(Lowering *l)
         VEC_PUSH(l->p->arena, l->block->steps, *step);
         if (step->kind != STEP_KERNEL)
             continue;
-        collapse(l->p, step->kernel);
-        lengthen_innermost(l->block, step->kernel);
         step->kernel->shared = l->block->threads > 1;
         step->kernel->residence = l->block->residence;
+        if (runs_as_chain(l->block))
+            continue;
+        collapse(l->p, step->kernel);
+        lengthen_innermost(l->block, step->kernel);
         step->kernel->epilogue_stride = step > before.steps.items ? epilogue_stride(l->block, step - 1, step) : NULL;
         const int64_t parts = step->kernel->epilogue_stride && !l->block->machine->device
                                   ? parts_of_epilogue(l->block, step->kernel)

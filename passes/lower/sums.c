@@ -272,6 +272,18 @@ void add_turn_sum(Lowering *l, const Result *result, const Addend *term)
     schedule(l, sum, value->id);
 }
 
+/* Its result leaves the registers only at the end, and any place will do. */
+void add_chain_end(Lowering *l, const Result *result, const Addend *term)
+{
+    Node *embed = result->value, *end = embed->in[0];
+    Place part;
+    embed_place(embed, &term->place, &part);
+    Sum *sum = new_sum(l, end, part, term->keep);
+    add_term(l, sum, (Addend){TERM_DIRECT, end, 0, part, {.kind = COVER_ALL}, .when = end->id});
+    l->absorbed[embed->id] = l->absorbed[end->id] = true;
+    schedule(l, sum, end->id);
+}
+
 static Place *own_place(Lowering *l, const Node *node, int inner)
 {
     Place place = new_place(l, node, inner);
@@ -323,6 +335,8 @@ static bool is_sum_of_products(const Lowering *l, const Node *node)
 static bool needs_own_sum(const Lowering *l, const Node *node)
 {
     Family family = node_family(node);
+    if (runs_as_chain(l->block))
+        return family == FAMILY_HEAVY;
     if (node->op == OP_RESHAPE)
         return needs_copy(l, node);
     return family == FAMILY_HEAVY || family == FAMILY_REDUCTION || is_sum_of_products(l, node) ||

@@ -11,7 +11,8 @@ double recomputed_flops(const Frontier *f, const Trial *trial)
 double trial_cost(const Frontier *f, const Trial *trial)
 {
     const double repeated = recomputed_flops(f, trial) / fmax(trial->flops, 1);
-    return trial->seconds * (1 + 0.4 * fmin(repeated, 0.25) + 0.1 * repeated);
+    const double doubt = trial->plan->root->machine->device ? 0.25 : 1; /* a smaller GPU has less bandwidth too */
+    return trial->seconds * (1 + doubt * (0.4 * fmin(repeated, 0.25) + 0.1 * repeated));
 }
 
 bool frontier_beats(const Frontier *f, int64_t peak, double cost)

@@ -4,6 +4,7 @@
 
 #include "ir/plan/peak.h"
 #include "ir/views.h"
+#include "passes/planner/chain_ends.h"
 
 enum { SMALLEST_TILE = 256 };
 #define PRICELESS 1.0 /* seconds for a byte */
@@ -48,6 +49,7 @@ Breakdown breakdown_of(const Problem *problem, const Trial *trial, const double 
                       .bytes = trial->plan->root->peak_bytes,
                       .largest_anywhere = largest_buffer(trial->plan->root)};
     peak.has_phases = has_phases(trial->arena, problem->graph);
+    peak.has_chains = machine_of(peak.target)->resident_blocks && may_have_chains(problem->graph);
     Residents residents = residents_at_peak(trial->arena, trial->plan);
     VEC_EACH (Resident, r, residents) {
         double share = (double)resident_bytes(r) / (double)peak.bytes;
@@ -157,6 +159,13 @@ static bool tile_largest_values(Choices *c, const Breakdown *peak)
 {
     c->over = power_below(c->over ? c->over / 2 : peak->largest_anywhere - 1);
     return peak->share[PEAK_TAPES] < 0.7 && c->over >= SMALLEST_TILE;
+}
+
+static bool chain_products(Choices *c, const Breakdown *peak)
+{
+    const bool moved = !c->chains;
+    c->chains = true;
+    return moved && peak->has_chains;
 }
 
 /* A GPU pays for each tile's launches, and has no cache to fit. */
@@ -283,6 +292,7 @@ const Move planner_moves[] = {
     {cut_whole_finer, 1, PEAK_ALL, 0.3},
     {tile_largest_values, 3, PEAK_ALL, 0.2},
     {tile_smaller_values, 2, PEAK_LARGEST, 1},
+    {chain_products, 1, PEAK_ALL, 0.3},
     {join_regions, 1, PEAK_ALL, 0.25},
     {crop_smaller, 2, PEAK_ALL, 0.2},
     {lengthen_tiles, 1, PEAK_ALL, -0.3},

@@ -27,6 +27,7 @@ typedef struct {
     int64_t largest_anywhere; /* the bytes of the plan's largest value, at the peak or not */
     bool has_reach;           /* the program may have a use for halos */
     bool has_phases;          /* something in it needs a whole batch */
+    bool has_chains;          /* the target runs them, and something in it may start one */
     const Target *target;
     const double *prices; /* rising, each of which makes the program's tapes clearly shorter; then INFINITY */
 } Breakdown;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "passes/planner/chains.h"
 #include "passes/planner/halo/halo.h"
 #include "passes/planner/pieces.h"
 #include "passes/planner/trim.h"
@@ -87,11 +88,13 @@ PASS(tile)
     const Choices *c = p->choices;
     if (c->tiles)
         graph = tile_whole(p->b, graph, machine(p), c->tiles, c->lanes, &p->record);
+    if (c->chains)
+        graph = join_chains(p->b, graph);
     if (c->own)
         graph = tile_large(p->b, graph, machine(p), (TileLimit){c->own, 1, INFINITY, c->stretch, .in_lanes = true},
                            &p->record);
     if (c->masks)
-        graph = tile_large(p->b, graph, machine(p), (TileLimit){.lanes = c->lanes, .price = INFINITY}, &p->record);
+        graph = tile_large(p->b, graph, machine(p), (TileLimit){.lanes = c->lanes, INFINITY, c->stretch}, &p->record);
     if (c->over)
         graph = tile_large(p->b, graph, machine(p),
                            (TileLimit){c->over, c->lanes, byte_price(machine(p), c->keep_price), c->stretch,

@@ -32,7 +32,8 @@ typedef struct {
     int64_t own;   /* the same, but only within lanes */
     double keep_price;
     short stretch;
-    short masks; /* a flag: values under a mask get short tiles, whatever their size */
+    bool masks;  /* values under a mask get short tiles, whatever their size */
+    bool chains; /* see chains.h */
     int lanes;
 
     int64_t segment;      /* the bytes that lie between checkpoints; 0 for no checkpoints */

@@ -108,18 +108,26 @@ static void find_fastest_tiles(Explorer *e)
     }
 }
 
-/* Short tiles under a mask skip what it removes, unless a tape holds the whole. */
-static void find_fastest_under_masks(Explorer *e)
+static void try_with_each_tape(Explorer *e, Choices c)
 {
-    Choices c = plain_choices(e->problem);
-    c.masks = true;
-    if (!has_long_masks(e->b.arena, e->b.sizes, e->problem->graph))
-        return;
     try_design(e, c, 0);
     for (const double *price = e->prices; *price <= CARRIED_PRICE; price++) {
         c.tape.price = *price;
         try_design(e, c, 0);
     }
+}
+
+/* Short tiles under a mask skip what it removes, and a chain saves a GPU's traffic, unless a tape holds the whole. */
+static void find_fastest_untaped(Explorer *e)
+{
+    Choices masked = plain_choices(e->problem), chained = masked;
+    masked.masks = chained.chains = true;
+    const bool has_masks = has_long_masks(e->b.arena, e->b.sizes, e->problem->graph);
+    const int longest = machine_of(&e->problem->lower.target)->device ? 4 : 0; /* it pays for each tile's launches */
+    for (; has_masks && masked.stretch <= longest; masked.stretch += 2)
+        try_with_each_tape(e, masked);
+    if (e->plain.has_chains)
+        try_with_each_tape(e, chained);
 }
 
 /* A GPU saves a small loop's launches, and a tile's traffic if it fits in shared memory. */
@@ -187,7 +195,7 @@ static Choices find_usual(Explorer *e)
     enum { TRIFLE = 4 << 20, LARGE = 512 << 20 }; /* peaks that are worth no search, and a longer one */
     find_fastest(e);
     find_fastest_tiles(e);
-    find_fastest_under_masks(e);
+    find_fastest_untaped(e);
     find_fastest_resident(e);
     const int64_t peak = usual_design(e)->peak.bytes;
     allow(e, peak > LARGE ? 3 * USUAL_EFFORT : USUAL_EFFORT, NOT_MUCH_SLOWER);

@@ -261,12 +261,12 @@ static Graph *tile_body(Builder *b, const Node *loop, void *context)
     }
     inner.depth += body->tiles && !body->parallel;
     inner.limit.lanes = body->parallel ? 1 : inner.limit.lanes;
-    if (body->tiles && !inner.limit.in_lanes) {
+    if (body->tiles && inner.limit.over && !inner.limit.in_lanes) {
         inner.limit.over <<= inner.limit.stretch;
         inner.limit.stretch = 0;
     }
     inner.limit.in_lanes &= !is_one_tile(body, loop);
-    return inner.depth < DEEPEST ? tile_by_policy(b, body, &inner) : (Graph *)body;
+    return inner.depth < DEEPEST && !body->chain ? tile_by_policy(b, body, &inner) : (Graph *)body;
 }
 
 /* What leaves a masked value in tiles of some rows: enough for a product's speed, and few against the mask's slope. */

@@ -53,7 +53,7 @@ Node *sum_of_one_hot(Copier *c, Node *sum)
 {
     enum { DEPTH = 5, LONG_AXIS = 32 };
     OneHot hot;
-    if (sum->op != OP_SUM || !is_one_hot(sum->in[0], sum->attr.axes, DEPTH, &hot))
+    if (sum->op != OP_SUM || c->from->chain || !is_one_hot(sum->in[0], sum->attr.axes, DEPTH, &hot))
         return NULL;
     Builder *b = c->b;
     Node *x = copy_of(c, sum->in[0]);

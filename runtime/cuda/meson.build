@@ -15,6 +15,8 @@ cuda_runtime_sources = files(
 
 cuda_runtime_headers = files(
   'backend.h',
+  'chain.cuh',
+  'chain.h',
   'context.h',
   'conv.h',
   'conv_args.h',
@@ -41,6 +43,7 @@ cuda_runtime_headers = files(
   'kernel.cuh',
   'merge.cuh',
   'methods.h',
+  'mma.cuh',
   'product.h',
   'product_method.h',
   'queue.h',

@@ -92,7 +92,7 @@ cuda_test_sources += custom_target(
   command: [gradc, '@INPUT@', '-o', '@OUTPUT0@', '--isa', 'portable', '-Werror'],
 )
 
-cuda_suites = ['commands', 'failures', 'interface', 'models', 'planted', 'ranks', 'resident', 'toolkit', 'transfers']
+cuda_suites = ['chains', 'commands', 'failures', 'interface', 'models', 'planted', 'ranks', 'resident', 'toolkit', 'transfers']
 foreach suite : cuda_suites
   cuda_test_sources += files('test_' + suite + '.c')
 endforeach

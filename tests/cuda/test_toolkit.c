@@ -32,6 +32,13 @@ Test(toolkit, builds_encoded_loads_and_stores)
     expect_clean_builds("narrow.gdl -- --store w=int4 --bf16");
 }
 
+Test(toolkit, builds_chains_for_the_tensor_cores)
+{
+    write_file("chain.gdl", "param q: float[64, 2048, 32]\nloss = sum(attention(q, q, q, causal = true))\n");
+    expect_in(must("gradc chain.gdl --target cuda --bf16 --emit-ir plan"), "chained");
+    expect_clean_builds("chain.gdl -- --bf16");
+}
+
 Test(toolkit, builds_convolutions_and_transfers)
 {
     skip_unless_everything();

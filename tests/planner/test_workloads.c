@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "codegen/codegen.h"
+#include "passes/program/mixed.h"
 #include "tests/compiler/library.h"
 
 SUITE(workloads);
@@ -61,18 +62,30 @@ GOALS(lora_on_8192_tokens, "lora", "-D T=8192", true, {912, 0.62}, {320, INFINIT
 GOALS(slide_with_no_norms, "slide", "-D NORM=false", true, {512, 1})
 GOALS(mdlstm_on_one_large_grid, "mdlstm", "-D B=1 -D H=1024 -D W=1024", true, {128, 1})
 
-static const Build *on_a_gpu(const char *name)
+static const Build *on_a_gpu(const Model *model)
 {
     skip_under_sanitizers();
     BuildOptions options = within(BUDGET_NONE);
     options.forward = false;
     options.target.cuda = true;
-    return build_model(load_workload(name, ""), &options);
+    options.target.bf16 = model->mixed;
+    return build_model(model, &options);
+}
+
+/* One layer's scores are 2 GiB in bf16. */
+Test(workloads, the_scores_of_context_never_reach_a_gpus_memory)
+{
+    Model *model = load_workload("context", "");
+    mix_precision(model, TYPE_F32);
+    const Build *build = on_a_gpu(model);
+    cr_expect_lt(build->bytes.total, 1 << 30);
+    cr_expect_lt(build->traffic, 8e9);
+    cr_expect_lt(build->launches, 250);
 }
 
 Test(workloads, likelihood_stays_in_shared_memory_on_a_gpu)
 {
-    const Build *build = on_a_gpu("likelihood");
+    const Build *build = on_a_gpu(load_workload("likelihood", ""));
     cr_expect_lt(build->traffic, 256 << 20);
     cr_expect(strstr(plan_text(arena, run_plan(build, GRADC_RUN_TRAINING)), "on-chip parallel"));
 }
@@ -80,7 +93,7 @@ Test(workloads, likelihood_stays_in_shared_memory_on_a_gpu)
 /* A launch for each step of each diagonal would make 4,590. */
 Test(workloads, mdlstm_takes_few_launches_on_a_gpu)
 {
-    cr_expect_lt(on_a_gpu("mdlstm")->launches, 100);
+    cr_expect_lt(on_a_gpu(load_workload("mdlstm", ""))->launches, 100);
 }
 
 /* The whole budget, and the most time that it may cost, as a multiple of the fastest plan's. */

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "ir/plan/grid.h"
+#include "passes/target/cuda/chain.h"
 #include "passes/target/cuda/resident.h"
 #include "passes/target/traffic.h"
 
@@ -30,7 +31,7 @@ static double seconds_in_turn(const Block *block, const Step *step, const Turn *
     if (step->transfer || step->epilogue || step_does_nothing(step) || (body && !body->steps.count))
         return 0;
     if (launches_resident(step))
-        return GPU_LAUNCH_SECONDS + resident_loop_seconds(body, turn);
+        return GPU_LAUNCH_SECONDS + (runs_as_chain(body) ? chain_seconds : resident_loop_seconds)(body, turn);
     if (body)
         return sum_over_turns(body->index, body->count, body->samples, turn, block_seconds, body);
     if (step->kind == STEP_KERNEL)

@@ -43,4 +43,5 @@ cuda_emulator_headers = files(
   'include/emulator_calls.h',
   'include/emulator_device.cuh',
   'include/emulator_launch.cuh',
+  'include/emulator_mma.cuh',
 )

@@ -205,6 +205,7 @@ template <class T> static inline cudaError_t cudaHostAlloc(T **pointer, size_t b
 
 #include "emulator_device.cuh"
 #include "emulator_launch.cuh"
+#include "emulator_mma.cuh"
 #endif
 
 #endif
