@@ -15,18 +15,27 @@ static bool is_result(const Graph *body, const Node *node)
     return false;
 }
 
+/* The builder makes what varies along one axis at that size, and then broadcasts it. */
+static bool is_broadcast(const Node *view)
+{
+    return node_family(behind_views(view)) <= FAMILY_ELEMENTWISE && !fills_tile(behind_views(view));
+}
+
 static bool belongs_in_chain(const Graph *body, const Node *node)
 {
-    if (node->op == OP_EMBED)
+    const Node *x = node->count ? node->in[0] : NULL;
+    switch (node->op) {
+    case OP_EMBED:
         return is_result(body, node) && node->count == 1 &&
-               (node->in[0]->op == OP_CONTRACT ? !lies_outside(node->in[0]->in[0])
-                                               : node_family(node->in[0]) == FAMILY_REDUCTION);
-    if (node_family(node) == FAMILY_VIEW || node->op == OP_ARG)
-        return lies_outside(node);
-    for (int k = 0; k < node->shape.rank; k++)
-        if (size_is(node->shape.axis[k], 1) && (k != 1 || node_family(node) != FAMILY_REDUCTION))
-            return false;
-    return node->shape.rank == 2 && node->op != OP_LOOP && (node->op != OP_CONTRACT || lies_outside(node->in[1]));
+               (x->op == OP_CONTRACT ? !lies_outside(x->in[0]) : node_family(x) == FAMILY_REDUCTION);
+    case OP_CONTRACT: return fills_tile(node) && lies_outside(node->in[1]) && (lies_outside(x) || !node_is_view(x));
+    case OP_SUM:
+    case OP_MAX:
+    case OP_MIN: return fills_tile(x) && node->attr.axes == AXIS(1);
+    case OP_TABLE: return false;
+    default:
+        return node_is_view(node) ? lies_outside(node) || is_broadcast(node) : node_family(node) <= FAMILY_ELEMENTWISE;
+    }
 }
 
 bool keeps_chain_form(const Graph *body)

@@ -25,6 +25,12 @@ typedef struct {
 /* Whether a body that the planner made as a chain still is one, after the passes that follow. */
 bool keeps_chain_form(const Graph *body);
 
+/* Only such a value has a place in the registers. */
+static inline bool fills_tile(const Node *node)
+{
+    return node->shape.rank == 2 && shape_long_axes(node->shape) == ALL_AXES(2);
+}
+
 static inline bool runs_as_chain(const Block *body)
 {
     return body && body->residence == RESIDENT_AS_CHAIN;

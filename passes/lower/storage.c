@@ -130,7 +130,8 @@ bool *choose_stored(const Lowering *l)
             own->loads += again ? 0 : usage[node->in[k]->id].loads;
         }
         own->cost += op_info[node->op].cost;
-        if (!l->places[node->id] && !node_is_view(node) && node_family(node) != FAMILY_LEAF)
+        if (!l->places[node->id] && !node_is_view(node) && node_family(node) != FAMILY_LEAF &&
+            (!runs_as_chain(l->block) || fills_tile(node)))
             stored[node->id] = l->in_memory[node->id] || is_worth_storing(node, own);
         if (stored[node->id] || l->places[node->id])
             own->cost = own->reads = own->loads = 1;

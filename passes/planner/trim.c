@@ -60,11 +60,12 @@ static Cut cut_of_masked(Trimmer *t, const Node *node)
     double least = MOST_KEPT;
     if (!(reduces || node->op == OP_CONTRACT) || !type_is_float(node->type))
         return best;
+    const bool keeps_result = reduces || t->turns->chain;
     const double neutral = reduces ? reduction_of(node->op)->start : 0;
     Link links[MAX_LINKS];
     const int count = node_links(t->b->sizes, node, links);
     for (const Link *link = links; link < links + count; link++) {
-        for (int k = 0; k < node->count && !(reduces && link->result >= 0); k++) {
+        for (int k = 0; k < node->count && !(keeps_result && link->result >= 0); k++) {
             const Size length = link->of[k] < 0 ? NULL : node->in[k]->shape.axis[link->of[k]];
             if (!length || length->high < SHORTEST || !t->supports->masked[node->in[k]->id])
                 continue;
@@ -78,13 +79,27 @@ static Cut cut_of_masked(Trimmer *t, const Node *node)
     return best;
 }
 
+/* All of a chain's ends go through the same columns. */
+static Cut cut_in_chain(Trimmer *t, const Node *node)
+{
+    Cut cut = cut_of_masked(t, node);
+    VEC_EACH (Result, result, t->graph->results) {
+        const Interval other = cut.interval.start ? cut_of_masked(t, result->value->in[0]).interval : cut.interval;
+        cut.interval =
+            other.start ? interval_hull(result == t->graph->results.items ? other : cut.interval, other) : other;
+    }
+    return cut;
+}
+
 static Cut choose_cut(Trimmer *t, const Node *node)
 {
     const Need need = t->needs[node->id];
     const bool follows = (node_family(node) == FAMILY_ELEMENTWISE && node->op != OP_CHECK) || node_is_view(node) ||
                          node->op == OP_CONTRACT;
     Cut cut = {.interval = need.interval, .inner = true};
-    return follows && find_link(t->b->sizes, node, -1, need.axis, &cut.link) ? cut : cut_of_masked(t, node);
+    if (follows && find_link(t->b->sizes, node, -1, need.axis, &cut.link))
+        return cut;
+    return t->turns->chain ? cut_in_chain(t, node) : cut_of_masked(t, node);
 }
 
 static void add_need(Need *need, int axis, Interval interval)

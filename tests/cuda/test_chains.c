@@ -109,6 +109,20 @@ Test(chains, a_product_decodes_a_weight_that_is_stored_as_bf16)
     cr_expect_eq(check_within(model, 0).chains, 2);
 }
 
+Test(chains, a_mask_may_have_parts_that_vary_along_one_axis)
+{
+    const char *loss = "attention(q, k, v, mask = abs(arange(70) - arange(70)[:, none]) < 9 or arange(70) == 0)";
+    cr_expect_eq(check(with_heads(2, 70, 4, loss)).chains, 4);
+}
+
+/* The mask spares the picked logits' sum some columns, but not the maximum beside it. */
+Test(chains, ends_that_share_a_loop_go_through_the_same_columns)
+{
+    const char *loss =
+        "cross_entropy(where(abs(arange(130) - arange(130)[:, none]) < 9, q[0] @ k[0].T, 0), arange(130))";
+    cr_expect_eq(check(with_heads(1, 130, 4, loss)).chains, 4);
+}
+
 Test(chains, values_that_something_needs_whole_are_left_alone)
 {
     cr_expect_eq(check(with_heads(1, 40, 4, "cumsum(q @ k.T, -1) @ v")).chains, 0);
