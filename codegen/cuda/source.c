@@ -38,8 +38,10 @@ static Paster paste_host_runtime(const Unit *unit, const CodeOptions *options, b
     paste_device_runtime(&paster);
     if (unit->resident)
         paste_file(&paster, "runtime/cuda/resident.cuh");
-    if (unit->chains)
+    if (unit->chains) {
+        paste_file(&paster, "runtime/cuda/chain.h"); /* for the launchers, even if NVRTC gets the rest */
         paste_file(&paster, "runtime/cuda/chain.cuh");
+    }
     paste_sources(&paster);
     return paster;
 }

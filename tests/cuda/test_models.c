@@ -175,9 +175,14 @@ Test(models, mixed_precision_is_exact_on_the_tensor_cores)
     BuildOptions options = on_gpu(BUDGET_NONE, 0);
     options.target.bf16 = true;
     const Library library = emulate(build_verified(model, options));
-    VEC_EACH (Step, step, run_plan(library.build, GRADC_RUN_TRAINING)->root->steps)
-        if (step->call)
-            cr_expect(step->call->product ? step->call->method.cuda_product.tf32
-                                          : step->call->method.cuda_conv.product.tf32);
+    int products = 0;
+    VEC_EACH (Step, step, run_plan(library.build, GRADC_RUN_TRAINING)->root->steps) {
+        if (!step->call || step->call->method.kind == METHOD_RESIDENT) /* a tile with an epilogue uses scalars */
+            continue;
+        cr_expect(step->call->product ? step->call->method.cuda_product.tf32
+                                      : step->call->method.cuda_conv.product.tf32);
+        products += step->call->product != NULL;
+    }
+    cr_expect_gt(products, 0);
     check_instance(&library, &oracle, GRADC_ISA_BEST, 1, 1);
 }

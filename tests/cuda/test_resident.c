@@ -99,7 +99,8 @@ Test(resident, a_small_product_takes_its_bias_and_activation_as_an_epilogue)
     const Model *model = load_text("dim B <= 50\ninput x: float[B, 19]\nlayer first = Linear(19, 45)\n"
                                    "layer second = Linear(45, 3)\noutput hidden = relu(first(x))\n"
                                    "loss = sum(tanh(second(hidden)))\n");
-    const Build *build = build_verified(model, on_gpu(BUDGET_NONE, 0));
+    Build *build = build_verified(model, on_gpu(BUDGET_NONE, 0));
+    force_choices(build, (Choices){.threads = 1, .scratch_limit = 1 << 20});
     expect_in(plan_text(arena, run_plan(build, GRADC_RUN_TRAINING)), "epilogue [B, 45]");
     const Oracle oracle = oracle_for(model);
     const Library library = emulate(build);

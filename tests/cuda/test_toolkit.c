@@ -34,7 +34,7 @@ Test(toolkit, builds_encoded_loads_and_stores)
 
 Test(toolkit, builds_chains_for_the_tensor_cores)
 {
-    write_file("chain.gdl", "param q: float[64, 2048, 32]\nloss = sum(attention(q, q, q, causal = true))\n");
+    write_file("chain.gdl", "param q: float[64, 2048, 16]\nloss = sum(exp(q @ q.T))\n");
     expect_in(must("gradc chain.gdl --target cuda --bf16 --emit-ir plan"), "chained");
     expect_clean_builds("chain.gdl -- --bf16");
 }
