@@ -259,7 +259,9 @@ Node *simplify_view(Builder *b, const Node *node)
         return ir_const(b, x->type, node->shape, x->attr.value);
     if (x->op == OP_INDEX && !index)
         return ir_index(b, node->shape, size_at(x->attr.size, node->attr.map));
-    if (x->op != OP_VIEW || (index && x->count > 1) || nests_formulas(node, x))
+    /* Folded into a broadcast, a gather would be as large as that, and so would any buffer that it needs. */
+    const bool spreads = !index && shape_long_axes(node->shape) & ~map_axes(node);
+    if (x->op != OP_VIEW || ((index || spreads) && x->count > 1) || nests_formulas(node, x))
         return NULL;
     Size map[MAX_RANK];
     for (int k = 0; k < node_map_length(x); k++)

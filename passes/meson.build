@@ -8,6 +8,7 @@ passes_sources = files(
   'lower/allocate.c',
   'lower/calls.c',
   'lower/carries.c',
+  'lower/dense_copies.c',
   'lower/double_buffers.c',
   'lower/epilogues.c',
   'lower/fetches.c',

@@ -17,16 +17,19 @@ from .options import chosen_peers
 from .process import Runner
 from .result import Result
 
+CONTENDING = 1.5  # Times the fastest peer's step.
+
 
 def announce(case: Case, what: str) -> None:
     print(f"[{case.name}: {what}]", file=sys.stderr, flush=True)
 
 
-def _run_all(runner: Runner, case: Case, peers: list[str], gradc: str | None, budgets: list[str]) -> list[Result]:
+def _run_all(
+    runner: Runner, case: Case, peers: list[str], gradc: str | None, budgets: list[str | None]
+) -> list[Result]:
     workload, results = WORKLOADS[case.name], []
-    prepare(runner, case)
     if gradc:
-        for budget in [None, *budgets]:
+        for budget in budgets:
             announce(case, f"gradc {budget or ''}".strip())
             results.append(run_gradc(runner, case, gradc, budget))
     for peer in peers:
@@ -36,6 +39,15 @@ def _run_all(runner: Runner, case: Case, peers: list[str], gradc: str | None, bu
             announce(case, peer)
             results.append(run_peer(runner, case, peer))
     return results
+
+
+def _run_again(runner: Runner, case: Case, gradc: str | None, results: list[Result]) -> list[Result]:
+    """Another round, of gradc and the peers that could yet be the fastest. Each keeps its better times."""
+    finished = [r for r in results if r.status == "ok"]
+    fastest = min((r.step_seconds for r in finished if not r.is_gradc), default=0)
+    peers = [r.name for r in finished if not r.is_gradc and r.step_seconds < CONTENDING * fastest]
+    again = {r.name: r for r in _run_all(runner, case, peers, gradc, [r.budget for r in finished if r.is_gradc])}
+    return [r.better(again[r.name]) if r.name in again else r for r in results]
 
 
 def _reference(runner: Runner, case: Case, results: list[Result]) -> Result:
@@ -52,7 +64,10 @@ def cpu_contests(
 ) -> Generator[tuple[str, dict[str, Any]], None, None]:
     for case in cases:
         peers = chosen_peers(given.peers, case.name, "cpu")
-        results = _run_all(runner, case, peers, gradc, case.budgets(given.budget))
+        prepare(runner, case)
+        results = _run_all(runner, case, peers, gradc, [None, *case.budgets(given.budget)])
+        for _ in range(given.rounds - 1):
+            results = _run_again(runner, case, gradc, results)
         finished = [result for result in results if result.status == "ok"]
         for result in finished:
             result.share_of_peak = step_flops(case.name, case.sizes) / result.step_seconds / peak_flops[case.precision]

@@ -48,6 +48,7 @@ def _parser(description: str) -> argparse.ArgumentParser:
     add("--full", action="store_true", help="use the .gdl files' sizes, however large, as a GPU always does")
     add("--device", choices=("cpu", "cuda"), default="cpu", help="default: %(default)s")
     add("--threads", type=int, default=min(2, processors), help="default: %(default)s")
+    add("--rounds", type=int, default=1, metavar="N", help="on the CPU, keep each contender's best of this many runs")
     add("--gradc", metavar="PATH", help="default: $GRADC, ./build/gradc, then gradc on PATH")
     add("--json", type=Path, metavar="FILE", help="also write the figures here")
     add(
@@ -108,8 +109,8 @@ def parse(description: str) -> argparse.Namespace:
         parser.error(f"--threads must be from 1 to {processors}")
     if options.device == "cpu" and (options.tf32 or options.host_budget or options.layout):
         parser.error("--tf32, --host-budget and --layout need --device cuda")
-    if options.jobs < 1 or options.seconds <= 0 or options.limit <= 0:
-        parser.error("--jobs, --seconds and --limit must be positive")
+    if options.rounds < 1 or options.jobs < 1 or options.seconds <= 0 or options.limit <= 0:
+        parser.error("--rounds, --jobs, --seconds and --limit must be positive")
     return options
 
 

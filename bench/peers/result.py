@@ -1,7 +1,7 @@
 """What one contender achieved on one workload."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 
 @dataclass
@@ -25,6 +25,13 @@ class Result:
     @property
     def is_gradc(self) -> bool:
         return self.name.startswith("gradc")
+
+    def better(self, other: "Result") -> "Result":
+        """Of two runs of one contender, the faster, with the sooner first step; or else the one that failed."""
+        if other.status != "ok":
+            return other
+        firsts = [r.first_step_seconds for r in (self, other) if r.first_step_seconds is not None]
+        return replace(min(self, other, key=lambda r: r.step_seconds), first_step_seconds=min(firsts, default=None))
 
     @staticmethod
     def parse(name: str, output: str, start: float | None = None) -> "Result":

@@ -164,6 +164,8 @@ static void lower_loop(Lowering *l, const Node *loop)
         *(limit->value->op == OP_STOP ? &inner.block->stop : &inner.block->start) =
             terms[limit - body->results.items]->place.buffer;
     pass_operands(l, &inner, loop);
+    if (l->p->options->pack)
+        make_dense_copies(&inner, loop);
     if (inner.block->copies == 1)
         fetch_slices(&inner, loop);
     Nodes *scatters = NEW_ARRAY(l->p->arena, Nodes, body->results.count);

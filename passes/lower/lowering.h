@@ -177,6 +177,9 @@ Partials open_partials(Lowering *l, const Graph *body, const Result *result, con
 void join_partials_in_turn(Lowering *l, const Partials *partials);
 void join_partials(Lowering *l, const Partials *partials);
 
+/* dense_copies.c */
+void make_dense_copies(Lowering *inner, const Node *loop);
+
 /* residence.c */
 Residence choose_residence(const Lowering *l, const Node *loop);
 

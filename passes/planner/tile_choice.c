@@ -7,7 +7,7 @@
 #include "passes/target/cost.h"
 #include "runtime/base.h"
 
-enum { DEEPEST = 3, MOST_REGIONS = 96, MOST_FAILURES = 8 };
+enum { DEEPEST = 3, MOST_REGIONS = 96, MOST_FAILURES = 8, RUNS_A_THREAD = 4 };
 
 typedef struct {
     const Machine *machine;
@@ -151,8 +151,11 @@ static Cutting choose_cutting(const Region *r, const Policy *p)
     if (may_cut_again(r, p) && r->largest / length > over && r->accumulated * lanes <= over &&
         gradc_round_up(length, lanes) <= length + length / 8)
         return (Cutting){1, lanes};
-    if (p->masked && r->accumulated) /* a lane would take a run of tiles, and the last run is the longest by far */
-        return together;
+    if (p->masked && r->accumulated) { /* some runs of tiles are far longer than others, so a thread needs several */
+        const int runs = (int)gradc_min(RUNS_A_THREAD * lanes, gradc_ceil_div(length, together.tile));
+        const bool pays = lanes > 1 && runs >= 2 * lanes && r->accumulated * runs <= RUNS_A_THREAD * over;
+        return (Cutting){together.tile, pays ? runs : 1};
+    }
     if (lanes == 1 || r->largest / length * lanes > over || r->accumulated * lanes > over ||
         length < 2 * (int64_t)lanes)
         return together;

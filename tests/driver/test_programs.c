@@ -180,6 +180,16 @@ Test(programs, gcc_keeps_ieee_arithmetic_under_any_flags)
     expect_ieee("gcc -O2 -ffinite-math-only -funsafe-math-optimizations -fsingle-precision-constant");
 }
 
+/* Otherwise the scalar code that follows, the caller's too, runs several times slower. */
+Test(programs, vector_kernels_clear_the_upper_halves_of_their_registers)
+{
+#ifndef __x86_64__
+    cr_skip_test("this processor has no AVX");
+#endif
+    write_file("m.gdl", "input x: float[64]\noutput y = exp(x)\n");
+    must("gradc m.gdl -o m.c --threads 1 --isa avx2 && cc -O2 -DGRADC_LINKED -S m.c && grep -q vzeroupper m.s");
+}
+
 Test(programs, clang_keeps_ieee_arithmetic_or_names_the_flag_to_add)
 {
     if (!have_program("clang"))

@@ -319,3 +319,25 @@ Test(generality, launches_and_traffic_count_each_turn)
     cr_expect(50 <= build->launches && build->launches <= 53, "%g", build->launches);
     cr_expect_float_eq(build->traffic, 50 * 3 * 4000, 4 * 4000);
 }
+
+Test(generality, short_rows_that_every_turn_reads_are_copied_together_first)
+{
+    const Model *model = load_text("precision f64\ndim N <= 2100\ninput k: float[N, 4, 32]\nparam start: float[2, 32] "
+                                   "= normal(0, 0.1)\nh = start\n"
+                                   "for t in 0..8 { h = tanh(h @ k[:, 1].T) @ k[:, 2] / 2000 }\nloss = sum(h * h)\n");
+    const Oracle oracle = oracle_for(model);
+    Build *build = build_verified(model, within(BUDGET_NONE));
+    force_choices(build, (Choices){.pack = true, .threads = 1, .scratch_limit = INT64_MAX});
+    cr_expect(strstr(plan_text(arena, run_plan(build, GRADC_RUN_TRAINING)), "kernel [N, 32]"));
+    const Library library = link_build(build, best_isa(), WITH_CC);
+    check_against_oracle(&library, &oracle);
+}
+
+Test(generality, the_gradient_of_a_large_table_keeps_one_index_for_each_row)
+{
+    const Model *model = load_text("param x: float[10000, 100]\ninput i: i64[20000]\nloss = sum(sin(x[i]))\n");
+    Build *build = build_verified(model, within(BUDGET_NONE));
+    force_choices(build, (Choices){.threads = 1, .scratch_limit = INT64_MAX});
+    VEC_EACH (Buffer *, buffer, run_plan(build, GRADC_RUN_TRAINING)->root->buffers)
+        cr_expect((*buffer)->type != TYPE_I64 || (*buffer)->first < 0 || buffer_elements(*buffer) <= 20000);
+}

@@ -94,12 +94,26 @@ Test(trim, terms_that_count_stay)
                   0.75, 1);
 }
 
-Test(trim, generated_code_agrees)
+/* Returns the plan. */
+static const char *check_code(const char *mixed, Choices choices)
 {
-    const Model *model = masked_model("attention(q, k, v, causal = true, mask = i - j < 20)");
+    const Model *model = masked_model(mixed);
     const Oracle oracle = oracle_for(model);
     Build *build = build_verified(model, within(BUDGET_NONE));
-    force_choices(build, short_tiles);
+    force_choices(build, choices);
     const Library library = link_build(build, best_isa(), WITH_CC);
     check_against_oracle(&library, &oracle);
+    return plan_text(arena, run_plan(build, GRADC_RUN_TRAINING));
+}
+
+Test(trim, generated_code_agrees)
+{
+    check_code("attention(q, k, v, causal = true, mask = i - j < 20)", short_tiles);
+}
+
+Test(trim, threads_share_uneven_tiles_that_add_to_one_gradient)
+{
+    Choices choices = short_tiles;
+    choices.lanes = choices.threads = 2;
+    cr_expect(strstr(check_code("attention(q[0], k[0], v[0], causal = true)", choices), "parallel"));
 }

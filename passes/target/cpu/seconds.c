@@ -93,6 +93,16 @@ static double call_seconds(const Block *block, const Step *step, const Turn *tur
     return shared_out(block, call->method.seconds * share);
 }
 
+/* Threads that share each step of a tile find much of it in each other's caches, and not in their own. */
+static double sharing_loss(const Step *loop)
+{
+    const Block *body = loop->body;
+    bool cached = (double)body->peak_bytes <= 2 * body->machine->caches[MOST_CACHES - 1].bytes;
+    VEC_EACH (Step, step, body->steps)
+        cached &= !step->body;
+    return loop->node->attr.body->tiles && body->threads > 1 && cached ? 1.08 : 1;
+}
+
 static double seconds_in_turn(const Block *block, const Step *step, const Turn *turn);
 
 static double block_seconds(const void *context, const Turn *turn)
@@ -107,7 +117,8 @@ static double seconds_in_turn(const Block *block, const Step *step, const Turn *
     if (step->kind != STEP_LOOP)
         return step->kind == STEP_KERNEL ? kernel_seconds(block, step->kernel, turn) : call_seconds(block, step, turn);
     const Block *body = step->body;
-    double all = sum_over_turns(body->index, body->count, body->samples, turn, block_seconds, body);
+    double all =
+        sharing_loss(step) * sum_over_turns(body->index, body->count, body->samples, turn, block_seconds, body);
     double turns = fmax(size_in_turn(body->count, turn), 1), threads = body->copies;
     return all * ceil(turns / threads) / turns * threads / cores_for(threads) + (threads > 1 ? BARRIER_SECONDS : 0) +
            SCHEDULE_SECONDS * schedule_divisions(body->count);
