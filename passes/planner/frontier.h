@@ -21,7 +21,7 @@ typedef struct {
 double recomputed_flops(const Frontier *f, const Trial *trial);
 
 /* Its estimated time. The roofline credits recomputation with cache hits and idle cores that a real machine may lack,
- * so that counts for up to an eighth more. */
+ * so that counts for up to an eighth more on a CPU. */
 double trial_cost(const Frontier *f, const Trial *trial);
 
 /* Whether some option is no larger, and no costlier than that. */

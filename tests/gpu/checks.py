@@ -10,6 +10,7 @@ from small_sizes import SMALL
 
 LIMIT_SECONDS = 180
 HAZARDS = {path.stem: path for path in sorted((ROOT / "tests" / "hazards").glob("*.gdl"))}
+HAZARDS["chain"] = ROOT / "tests" / "gpu" / "chain.gdl"
 SLOW = ("video", "resnet")  # Their budgets are checked side by side.
 ALSO_IN_C = ("mlp", "likelihood", "gpt2", "convlstm")
 MUST_OFFLOAD = ("convlstm", "video")
@@ -22,6 +23,8 @@ def _variants(model: str) -> Iterator[tuple[str, list[str]]]:
         yield "smallest", [*cuda, "--budget", "min"]
     else:
         yield "three budgets", cuda
+    if model == "chain":
+        yield "tensor cores", [*cuda, "--budget", "none", "--", "--bf16"]
     if model in SMALL:
         yield "f64", [*cuda, "--budget", "min", "--precision", "f64"]
         insist = ["--must-offload"] if model in MUST_OFFLOAD else []

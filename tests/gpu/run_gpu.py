@@ -3,7 +3,7 @@
 Needs a built gradc ($GRADC or build/gradc), the CUDA toolkit, and Python with torch, numpy and safetensors.
 
   check     Each workload and hazard against PyTorch, under several budgets. Workloads also in f64 and with a host
-            budget, and some through NVRTC and with --device-pointers.
+            budget, and some through NVRTC and with --device-pointers. A chain of products also with --bf16.
   sanitize  compute-sanitizer on small builds of each workload.
   memory    What full-size plans really take on the GPU, against their budgets.
   speed     Each workload at full size beside PyTorch, with bench/compare. Arguments after -- go to it.
