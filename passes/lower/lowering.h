@@ -233,7 +233,7 @@ void make_offloads(Lowering *l, int before);
 /* fuse.c, epilogues.c, split.c and liveness.c work on a block's finished steps. */
 void fuse_kernels(Lowerer *p, Block *block);
 void clear_way_for_epilogues(Arena *arena, Block *block);
-Size epilogue_stride(const Block *block, const Step *call, const Step *kernel); /* as in Kernel, or NULL */
+Size epilogue_stride(const Block *block, const Step *call, const Step *step); /* as in Kernel, or NULL */
 void settle_epilogues(Block *block);
 void shape_kernels(Lowering *l);
 void elide_carry_copies(Arena *arena, Block *block);

@@ -45,6 +45,6 @@ int labelled_axis(const Node *product, int side, int label);
 /* The only axis of that operand which the other side lacks, if it is short enough for a thread's registers. */
 int short_axis(const Node *product, int side, int other);
 
-Axes summed_axes(const Node *end, int side);
+Axes summed_axes(const Node *node, int side);
 
 #endif

@@ -259,8 +259,7 @@ Test(report, only_a_large_plan_without_a_budget_gets_a_note)
                            "output y = mean(h)\n"
                            "loss = sum(h * h)\n");
     Outcome large = shell("gradc deep.gdl -o m.c -Werror");
-    cr_assert(large.status == 0 && strstr(large.err, "note: with no --budget this plan takes 16."), "%s",
-              large.err);
+    cr_assert(large.status == 0 && strstr(large.err, "note: with no --budget this plan takes 16."), "%s", large.err);
     cr_expect_str_eq(shell("gradc deep.gdl -o m.c --budget 1t").err, "");
     cr_expect_str_eq(shell("gradc deep.gdl -o m.c -D T=2").err, "");
 }
