@@ -326,21 +326,22 @@ Test(conv, winograd_is_right_when_threads_take_whole_groups)
 
 Test(conv, winograd_is_right_when_threads_take_parts_of_the_tiles)
 {
-    int in_parts = 0;
-    for (int i = 0; i < 30; i++) {
-        gradc_conv shape = blank(pick(1, 3), pick(2, 20), pick(2, 20), 1);
+    int in_parts[4] = {0};
+    for (int i = 0; i < 20; i++) {
+        gradc_conv shape = blank(pick(2, 4), pick(6, 20), pick(6, 20), 1); /* enough work for three threads */
         shape.pass = GRADC_CONV_WEIGHT;
         for (int axis = one_in(4) ? 0 : 1; axis < 3; axis++)
-            set_axis(&shape, axis, axis ? pick(10, 40) : pick(1, 3), 3, 1, 1);
+            set_axis(&shape, axis, axis ? pick(40, 64) : pick(1, 3), 3, 1, 1);
         set_strides(&shape, false);
         const MethodRequest request = {one_in(2) ? 4 : 8, (int)pick(2, 3), INT64_MAX, .packed = false};
         const ConvPlan plan = plan_winograd(&shape, request);
-        in_parts += plan.method.winograd.parts && plan.method.winograd.apart > 1;
+        in_parts[plan.method.winograd.apart] += plan.method.winograd.parts;
         if (one_in(3)) /* a method holds for smaller sizes, which may have fewer tiles than parts */
             shape.batch = 1, shape.in[1] = shape.in[2] = shape.out[1] = shape.out[2] = pick(1, 5);
         check(&shape, &plan, request.element_bytes);
     }
-    cr_expect_geq(in_parts, 15);
+    cr_expect_geq(in_parts[2] + in_parts[3], 15);
+    cr_expect_geq(in_parts[3], 3);
 }
 
 Test(conv, any_winograd_blocking_is_right)
