@@ -37,7 +37,7 @@ WORKLOADS = {
         compiled_whole=True,
     ),
     "resnet": Workload(("torch", "torch-checkpoint"), compiled_whole=True),
-    "video": Workload(("torch", "torch-checkpoint"), smaller={"T": 16}),
+    "video": Workload(("torch", "torch-checkpoint"), peers=(*USUAL, "torch-batched"), smaller={"T": 16}),
     "likelihood": Workload(
         ("torch-compile", "jax-chunked"),
         peers=("torch", "torch-chunked", "torch-compile", "jax", "jax-chunked"),

@@ -8,17 +8,19 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+Norm = Callable[[int], nn.Module]
+
 
 class BasicBlock(nn.Module):
-    def __init__(self, cin: int, cout: int, stride: int) -> None:
+    def __init__(self, cin: int, cout: int, stride: int, norm: Norm) -> None:
         super().__init__()
         self.conv1 = nn.Conv2d(cin, cout, 3, stride, 1, bias=False)
-        self.bn1 = nn.BatchNorm2d(cout)
+        self.bn1 = norm(cout)
         self.conv2 = nn.Conv2d(cout, cout, 3, 1, 1, bias=False)
-        self.bn2 = nn.BatchNorm2d(cout)
+        self.bn2 = norm(cout)
         self.downsample = nn.Sequential()
         if stride != 1 or cin != cout:
-            self.downsample.extend([nn.Conv2d(cin, cout, 1, stride, bias=False), nn.BatchNorm2d(cout)])
+            self.downsample.extend([nn.Conv2d(cin, cout, 1, stride, bias=False), norm(cout)])
 
     def forward(self, x: Tensor) -> Tensor:
         y = self.bn2(self.conv2(self.bn1(self.conv1(x)).relu_()))
@@ -26,14 +28,14 @@ class BasicBlock(nn.Module):
 
 
 class ResNet18(nn.Module):
-    def __init__(self, width: int, classes: int | None = None) -> None:
+    def __init__(self, width: int, classes: int | None = None, norm: Norm = nn.BatchNorm2d) -> None:
         super().__init__()
 
         def stage(cin: int, cout: int, stride: int) -> nn.Sequential:
-            return nn.Sequential(BasicBlock(cin, cout, stride), BasicBlock(cout, cout, 1))
+            return nn.Sequential(BasicBlock(cin, cout, stride, norm), BasicBlock(cout, cout, 1, norm))
 
         self.conv1 = nn.Conv2d(3, width, 7, 2, 3, bias=False)
-        self.bn1 = nn.BatchNorm2d(width)
+        self.bn1 = norm(width)
         self.layer1 = stage(width, width, 1)
         self.layer2 = stage(width, 2 * width, 2)
         self.layer3 = stage(2 * width, 4 * width, 2)
