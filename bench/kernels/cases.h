@@ -31,6 +31,7 @@ static const Case cases[] = {
     {"product attention nt", 24, .product = {256, 64, 256, "nt"}},
     {"product attention nn", 24, .product = {256, 256, 64, "nn"}},
     {"product attention tn", 24, .product = {256, 256, 64, "tn"}},
+    {"product scores tn", 1, .product = {128, 4096, 64, "tn"}},
     {"product small nt", 1, .product = {128, 784, 256, "nt"}},
     {"product small tn", 1, .product = {256, 128, 784, "tn"}},
     {"product ten nt", 1, .product = {128, 256, 10, "nt"}},

@@ -288,7 +288,9 @@ static GRADC_UNUSED void gradc_find_next_blocks(const gradc_product_unit *unit, 
     k = in_next_batch ? 0 : k;
     depth = gradc_min(depth, job->k - k);
     next[0] = next[1] = (gradc_range){0, 0};
-    if (depth > 0 && job->method.strip && box.rows * depth * job->operands.kernels->element <= GRADC_MOST_AHEAD &&
+    const bool jumps = job->method.form != GRADC_B_IN_PLACE && gradc_innermost(&job->shape.k)->a > GRADC_ALIGN;
+    if (depth > 0 && (job->method.strip || jumps) &&
+        box.rows * depth * job->operands.kernels->element <= GRADC_MOST_AHEAD &&
         !(job->gatherer && !job->gatherer->transposed))
         next[0] = gradc_range_of(unit, GRADC_A, (gradc_box){box.row, box.rows, k, depth});
     if (depth > 0 && job->method.form == GRADC_B_BLOCKS)

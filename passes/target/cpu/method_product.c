@@ -25,6 +25,7 @@ typedef struct {
     int64_t element, batch, m, n, k;
     int64_t k_run;                      /* how far k goes at one stride */
     bool a_along_k, a_along_m, a_close; /* close: cheap to read where it lies */
+    int64_t a_period;                   /* the largest power of two in its step along k, which decides the cache sets */
     bool b_along_k, b_along_n, c_along_n;
     double memory; /* cycles */
 } Problem;
@@ -61,6 +62,7 @@ static Problem describe(const gradc_product *given, bool swap, MethodRequest req
     };
     const int64_t a_step = llabs(gradc_innermost(&shape.k)->a);
     p.a_close = a_step <= 2 * GRADC_ALIGN || p.k <= 8 || (a_step <= 1024 && a_step * p.k <= 16 << 10);
+    p.a_period = gradc_max(a_step & -a_step, GRADC_ALIGN);
     const double bytes = (double)p.batch * (double)element, m = (double)p.m, n = (double)p.n, k = (double)p.k;
     p.memory = memory_cycles(gathering ? gathering->bytes : bytes * m * k) + memory_cycles(bytes * k * n) +
                memory_cycles(bytes * m * n);
@@ -133,8 +135,11 @@ static double a_cycles(const Problem *p, const gradc_product_method *method)
     if (method->strip)
         return copy_cycles(p, p->a, p->a_along_k && p->k_run >= 8,
                            p->a_along_m && method->strip * p->element >= VECTOR_BYTES);
-    return p->a_close || method->depth <= STREAMED_DEPTH ? cpu_costs.a_close_byte * (double)p->element
-                                                         : cpu_costs.a_far_element;
+    if (p->a_close || method->depth <= STREAMED_DEPTH)
+        return cpu_costs.a_close_byte * (double)p->element;
+    /* Each panel reads a transposed strip anew, from the second cache. */
+    return p->a_along_m ? (cpu_costs.a_close_byte + cpu_costs.a_again_byte * method->columns) * (double)p->element
+                        : cpu_costs.a_far_element;
 }
 
 static Cost cost_of(const Problem *p, gradc_product_method *method)
@@ -230,20 +235,24 @@ static void consider_blocks(const Problem *p, gradc_b_form form, int64_t columns
     }
 }
 
-/* Tries panels of each width. Each level of `leanness` halves the depth and the strip. */
-static void consider_panels(const Problem *p, gradc_b_form form, int leanness, ProductPlan *best)
+/* How many steps along k of an uncopied a stay in the second cache, where a long period leaves them few sets. */
+static int64_t depth_in_place(const Problem *p)
 {
-    const bool copied = p->gathering || p->a || p->request.rounded || !p->a_close || (p->k_run < 64 && p->k_run < p->k);
+    return gradc_min(p->a_close ? INT64_MAX : SECOND_CACHE_BYTES / 2 / p->a_period, GRADC_MOST_OFFSETS);
+}
+
+/* Tries panels of each width. Each level of `leanness` halves the depth and the strip. */
+static void consider_panels(const Problem *p, gradc_b_form form, bool copied, int leanness, ProductPlan *best)
+{
     const bool across = p->gathering && p->gathering->transposed; /* a strip then takes a cache line for each k */
     const bool shallow = p->gathering && p->k <= 160; /* finding a strip would take as long as multiplying it */
     const int64_t strip =
         copied ? gradc_max((across || shallow ? GRADC_MOST_ROWS : STRIP_ROWS) >> leanness, GRADC_TILE_ROWS) : 0;
     const int64_t step = GRADC_WIDEST_PANEL / p->element;
+    const int64_t deepest = across ? 128 : copied ? 256 : depth_in_place(p);
     for (int64_t columns = step; columns <= GRADC_MOST_OFFSETS && columns - step < p->n;
          columns += columns < 2 * step ? step : 64) {
-        int64_t depth = gradc_min(B_BLOCK_BYTES / (columns * p->element), across   ? 128
-                                                                          : copied ? 256
-                                                                                   : GRADC_MOST_OFFSETS);
+        const int64_t depth = gradc_min(B_BLOCK_BYTES / (columns * p->element), deepest);
         consider_blocks(p, form, columns, gradc_max(depth >> leanness & -16, LEANEST_DEPTH), strip, best);
     }
 }
@@ -300,9 +309,15 @@ static void consider_orientation(const Problem *p, ProductPlan *best)
 {
     if (!must_pack(p))
         consider_unpacked(p, best);
+    const gradc_b_form form = p->request.packed && !p->swap ? GRADC_B_PACKED : GRADC_B_BLOCKS;
+    const bool in_place =
+        !must_pack(p) && p->k_run >= gradc_min(p->k, 64) && (p->a_close || (p->a_along_m && depth_in_place(p) >= 128));
     for (int leanness = 0; leanness < 4; leanness++) {
         ProductPlan found = {0};
-        consider_panels(p, p->request.packed && !p->swap ? GRADC_B_PACKED : GRADC_B_BLOCKS, leanness, &found);
+        if (in_place)
+            consider_panels(p, form, false, leanness, &found);
+        if (!in_place || !p->a_close)
+            consider_panels(p, form, true, leanness, &found);
         if (best->method.threads == 0 || is_better(found.cost, best->cost, p->request))
             *best = found;
         if (found.cost.scratch_bytes <= p->request.scratch_limit / 8)

@@ -332,6 +332,19 @@ Test(product_method, a_long_sum_into_a_small_result_is_shared_by_all_threads)
     cr_assert_geq(plan.method.parts, 8);
 }
 
+static int strip_of_transposed(int64_t m, int64_t n)
+{
+    const gradc_product shape = matrices(m, 4096, n, true, false);
+    return plan_product(&shape, (MethodRequest){4, 1, INT64_MAX, .packed = false}, NULL).method.strip;
+}
+
+Test(product_method, a_transposed_a_is_copied_only_where_that_pays)
+{
+    cr_expect_eq(strip_of_transposed(200, 64), 0);
+    cr_expect_gt(strip_of_transposed(768, 3072), 0);
+    cr_expect_gt(strip_of_transposed(4096, 64), 0, "its rows all fall in a few cache sets");
+}
+
 Test(product_method, scratch_follows_the_shape_and_the_limit)
 {
     const gradc_product tiny = matrices(4, 6, 10, false, false);
