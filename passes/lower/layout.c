@@ -61,7 +61,15 @@ static int64_t points_along_last(const Node *product, const Node *data)
                       : product->shape.axis[product->shape.rank - 1]->high;
 }
 
-/* Where a small weight maps the features of very many points, the axis of the new features; otherwise -1. With that
+/* Whether it differs from one tile to the next, as a weight does not. */
+static bool belongs_to_tile(const Node *x)
+{
+    if (!x->graph->tiles || x->op == OP_ARG)
+        return false;
+    return !(node_is_view(x) || x->op == OP_BF16) || node_mentions(x, x->graph->index) || belongs_to_tile(x->in[0]);
+}
+
+/* Where a small operand maps the features of very many points, the axis of the new features; otherwise -1. With that
  * innermost, the product reads and writes memory in order. */
 static int features_axis(const Node *product, int data)
 {
@@ -71,14 +79,17 @@ static int features_axis(const Node *product, int data)
     if (last < 0 || points_along_last(product, product->in[data]) < MANY_POINTS ||
         has_label(product, !data, labels[last]))
         return -1;
-    for (int k = 0; k < last; k++)
-        if (!has_label(product, data, labels[k]) && product->shape.axis[k]->low >= FEWEST_FEATURES)
+    const bool tile = belongs_to_tile(product->in[!data]); /* of which only the last is short */
+    for (int k = 0; k < last; k++) {
+        const Size length = product->shape.axis[k];
+        if (!has_label(product, data, labels[k]) && (tile ? length->high : length->low) >= FEWEST_FEATURES)
             found = k;
+    }
     return found;
 }
 
 /* A product keeps channels innermost: its operand's, or those that take their place. */
-static Layout of_contraction(const Node *node, const Layout *layouts)
+static Layout of_contraction(const Lowerer *p, const Node *node, const Layout *layouts)
 {
     const Labels *labels = &node->attr.labels;
     bool channels[] = {layouts[node->in[0]->id].strength == LAYOUT_CHANNELS,
@@ -86,8 +97,12 @@ static Layout of_contraction(const Node *node, const Layout *layouts)
     int side = channels[0] != channels[1] ? channels[1] : node_bytes(node->in[1]) > node_bytes(node->in[0]);
     Layout x = layouts[node->in[side]->id], result = plain(node, LAYOUT_PLAIN);
     const bool packed = node->graph->index && layouts[behind_views(node->in[side])->id].variable; /* and so no points */
-    if (x.strength < LAYOUT_CHANNELS && !packed && features_axis(node, side) >= 0)
-        return layout(features_axis(node, side), LAYOUT_CHANNELS);
+    const int features = x.strength < LAYOUT_CHANNELS && !packed ? features_axis(node, side) : -1;
+    if (features >= 0 && !belongs_to_tile(node->in[!side]))
+        return layout(features, LAYOUT_CHANNELS);
+    /* A tile's rows are no channels of the model. But with them innermost, a CPU packs the tile and not the points. */
+    if (features >= 0 && !machine_of(&p->options->target)->device)
+        return layout(features, LAYOUT_PLAIN);
     for (int k = 0; x.strength == LAYOUT_CHANNELS && k < node->shape.rank; k++) {
         bool is_new = true;
         for (int j = 0; j < node->in[side]->shape.rank; j++)
@@ -121,7 +136,7 @@ static Layout from_operands(const Lowerer *p, const Node *node, const Layout *la
         return __builtin_popcount(shape_long_axes(node->in[0]->shape)) > 1
                    ? into_range(x, node->attr.map, node->shape.rank)
                    : plain(node, LAYOUT_ANY);
-    case OP_CONTRACT: return of_contraction(node, layouts);
+    case OP_CONTRACT: return of_contraction(p, node, layouts);
     case OP_CONV_WEIGHT: return layout(0, LAYOUT_PLAIN);
     case OP_RESULT: {
         const Graph *body = node->in[0]->attr.body;

@@ -163,6 +163,19 @@ static void store_the_costly(Region *r, const Node *seed, double price)
     }
 }
 
+/* A row's maximum, say, takes a pass over a large value to make again, and next to no room beside what is stored. */
+static void store_small_reductions(Region *r)
+{
+    const uint32_t *visits = find_visits(r);
+    int64_t largest = 0;
+    VEC_EACH (Node *, node, r->nodes)
+        if (r->stored[(*node)->id] && !r->slicing->sunk[(*node)->id])
+            largest = gradc_max(largest, node_bytes(*node));
+    VEC_EACH (Node *, node, r->nodes)
+        r->stored[(*node)->id] |= node_family(*node) == FAMILY_REDUCTION && repeats(visits[(*node)->id]) &&
+                                  32 * node_bytes(*node) <= gradc_min(largest, node_bytes((*node)->in[0]));
+}
+
 static void measure(Region *r)
 {
     const Slicing *s = r->slicing;
@@ -221,6 +234,8 @@ Region *find_region(const Machine *machine, Slicing *s, Node *seed, int axis, in
     if (sliced_axis(s, seed) < 0 || r->stored[seed->id] || r->phases > MOST_PHASES)
         return NULL;
     postpone(r);
+    if (s->roomy)
+        store_small_reductions(r);
     if (isfinite(price))
         store_the_costly(r, seed, price);
     r->repeated_seconds = repeated_seconds(r);

@@ -28,6 +28,7 @@ typedef struct Slicing {
     const bool *derivable;    /* any slice of it can be made from whole values, element by element, as a mask can */
     const bool *wanted;       /* the nodes to spread through; NULL for all */
     const int64_t *refetched; /* what a tile that needs the value whole reads from the tier; may be NULL */
+    bool roomy;               /* a little more may be stored between phases, for speed */
     bool is_body;             /* of a loop that is sliced whole */
     bool merges;     /* it follows the axis through reshapes that merge later ones into it, or split them off */
     bool *met_merge; /* whether it has stopped at one */

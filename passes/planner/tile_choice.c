@@ -310,6 +310,7 @@ static Graph *tile_next(Builder *b, const Graph *graph, const Policy *p)
 {
     Slicing survey = survey_graph(b->arena, b->sizes, graph);
     survey.refetched = p->limit.offloaded ? find_refetched(&survey, p->limit) : NULL;
+    survey.roomy = !p->limit.over || isfinite(p->limit.price);
     const Supports *supports = supports_of(b->arena, b->sizes, graph);
     bool *untried = find_large(&survey, p->limit.over);
     EACH_NODE (node, graph)

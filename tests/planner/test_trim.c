@@ -117,3 +117,60 @@ Test(trim, threads_share_uneven_tiles_that_add_to_one_gradient)
     choices.lanes = choices.threads = 2;
     cr_expect(strstr(check_code("attention(q[0], k[0], v[0], causal = true)", choices), "parallel"));
 }
+
+/* ---- Long attention ---- */
+
+typedef struct {
+    int scores, others, maxima;
+} Census;
+
+static void take_census(const Block *block, Census *census)
+{
+    VEC_EACH (Step, step, block->steps) {
+        if (step->body)
+            take_census(step->body, census);
+        if (step->kind == STEP_KERNEL)
+            VEC_EACH (Store, store, step->kernel->stores)
+                census->maxima += store->reduction == reduction_of(OP_MAX) && kernel_bound(step->kernel, ~0u) > 16384;
+        if (step->kind != STEP_CALL || step->node->adjoint || node_is_copy(step->node))
+            continue;
+        const Shape shape = step->node->shape;
+        const bool scores = shape.axis[shape.rank - 1]->high > 512;
+        cr_expect(size_is(step->call->c.stride[shape.rank - 1 - scores], 1));
+        ++*(scores ? &census->scores : &census->others);
+    }
+}
+
+/* Scores have the tile's rows innermost, which must not spread to the layers after them. Their maxima are kept. */
+static void check_long_attention(const char *bound)
+{
+    const Model *model = load_text(spell("precision f64\n"
+                                         "dim T %s 640\n"
+                                         "input x: float[T, 32]\n"
+                                         "layer first = Linear(32, 32)\n"
+                                         "layer last = Linear(32, 32)\n"
+                                         "loss = sum(cos(last(attention(first(x), x, sin(x), causal = true))))\n",
+                                         bound));
+    const Oracle oracle = oracle_for(model);
+    Build *build = build_verified(model, within(BUDGET_NONE));
+    Choices choices = short_tiles;
+    choices.over = 0;
+    choices.masks = true;
+    force_choices(build, choices);
+    Census census = {0};
+    take_census(run_plan(build, GRADC_RUN_TRAINING)->root, &census);
+    cr_expect(census.scores && census.others);
+    cr_expect_eq(census.maxima, 1);
+    const Library library = link_build(build, best_isa(), WITH_CC);
+    check_against_oracle(&library, &oracle);
+}
+
+Test(trim, long_attention_of_a_fixed_length)
+{
+    check_long_attention("=");
+}
+
+Test(trim, long_attention_of_any_length)
+{
+    check_long_attention("<=");
+}
