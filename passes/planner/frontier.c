@@ -52,20 +52,23 @@ bool frontier_insert(Frontier *f, Option fresh)
     return true;
 }
 
+/* A CPU with few cores pays in full for repeated work, so a plan that repeats more must promise much more. */
+static bool gains_in_doubt(const Frontier *f, const Trial *larger, const Trial *smaller)
+{
+    return !larger->plan->root->machine->device && recomputed_flops(f, larger) > recomputed_flops(f, smaller) &&
+           smaller->seconds / larger->seconds < 1.25 * larger->flops / smaller->flops;
+}
+
 void frontier_thin(Frontier *f)
 {
     int first = f->options.count;
-    double least = INFINITY;
     for (int k = f->options.count; k-- > 0;) {
         Option option = f->options.items[k];
-        /* On a GPU, a plan that repeats a little more may take half the time, in launches saved. */
-        bool repeats_more = recomputed_flops(f, &option.trial) > least && !option.trial.plan->root->machine->device;
-        if (k > 0 && repeats_more) {
+        if (k > 0 && first < f->options.count && gains_in_doubt(f, &option.trial, &f->options.items[first].trial)) {
             arena_free(option.trial.arena);
             continue;
         }
         f->options.items[--first] = option;
-        least = recomputed_flops(f, &option.trial);
     }
     f->options.items += first;
     f->options.count -= first;

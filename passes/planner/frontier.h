@@ -33,7 +33,7 @@ Option option_of(const Frontier *f, const Trial *trial);
 bool frontier_offer(Frontier *f, const Trial *trial);
 bool frontier_insert(Frontier *f, Option option);
 
-/* On the CPU, drops each option that recomputes more than a smaller one, so that a larger budget never does. */
+/* On the CPU, drops each option that recomputes more than the next smaller one, unless it is far faster. */
 void frontier_thin(Frontier *f);
 
 /* The space that the option's buffers pack into. */

@@ -142,6 +142,12 @@ static bool crop_smaller(Choices *c, const Breakdown *peak)
     return peak->has_reach && c->crop >= 16 * SMALLEST_TILE;
 }
 
+static bool crop_larger(Choices *c, const Breakdown *peak)
+{
+    c->crop *= 2;
+    return c->crop && peak->has_reach;
+}
+
 static bool cut_whole_finer(Choices *c, const Breakdown *peak)
 {
     (void)peak;
@@ -315,6 +321,7 @@ const Move planner_moves[] = {
     {lengthen_tapes, 1, PEAK_ALL, -0.4},
     {lengthen_segments, 3, PEAK_ALL, -0.4},
     {tile_larger_values, 2, PEAK_ALL, -0.4},
+    {crop_larger, 2, PEAK_ALL, -0.4},
     {fetch_larger_pieces, 2, PEAK_ALL, -0.1},
     {0},
 };

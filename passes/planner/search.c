@@ -126,6 +126,10 @@ static void find_fastest_untaped(Explorer *e)
     const int longest = machine_of(&e->problem->lower.target)->device ? 4 : 0; /* it pays for each tile's launches */
     for (; has_masks && masked.stretch <= longest; masked.stretch += 2)
         try_with_each_tape(e, masked);
+    masked.lanes = 1; /* there may be far fewer heads than threads */
+    masked.stretch = 0;
+    if (has_masks && !longest)
+        try_with_each_tape(e, masked);
     if (e->plain.has_chains)
         try_with_each_tape(e, chained);
 }

@@ -19,7 +19,8 @@ static void expect_cheaper_with_more_bytes(const Build *build)
     for (int k = 1; k < build->alternatives.count; k++) {
         const Alternative *plan = &build->alternatives.items[k];
         cr_expect(plan->bytes < plan[-1].bytes && plan->seconds >= plan[-1].seconds);
-        cr_expect(k == 1 || plan->recomputed_flops >= plan[-1].recomputed_flops);
+        cr_expect(k == 1 || plan->recomputed_flops >= plan[-1].recomputed_flops ||
+                  plan->seconds >= 1.25 * plan[-1].seconds);
     }
 }
 
@@ -59,6 +60,17 @@ Test(generality, simulation)
 {
     skip_under_sanitizers();
     check_model("simulation");
+}
+
+/* Its smallest plans have one thread, and repeat a trifle less than those on all. */
+Test(generality, a_lone_threads_plan_crowds_no_faster_one_out)
+{
+    skip_under_sanitizers();
+    const Build *build = survey_of(load_file(source_path("tests/planner/spellings/recommender.gdl"), ""), 16);
+    const Alternative *ours = build->alternatives.items;
+    while (ours < &VEC_LAST(build->alternatives) && ours->bytes > build->bytes.total + build->arena_bytes)
+        ours++;
+    cr_expect_leq(ours->seconds, 2 * build->alternatives.items->seconds);
 }
 
 /* ---- Two spellings, and checkpoints by hand ---- */
