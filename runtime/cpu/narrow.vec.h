@@ -2,32 +2,42 @@
 #ifndef GRADC_NARROW_VEC_H
 #define GRADC_NARROW_VEC_H
 
+#include "runtime/cpu/multiply.vec.h"
 #include "runtime/cpu/narrow.h"
-#include "runtime/cpu/simd.vec.h"
 
 /* A tile is some pixels, or taps, by some rows of the table. An exchange among its rows must stay in one vector. */
 enum { v_narrow_rows = 3, v_narrow_width = 4, v_exchanged_width = v_lanes < 4 ? v_lanes : 4 };
+enum { v_exchanged_rows = GRADC_TILE_ROWS * v_tile_vectors / v_narrow_width }; /* as many sums as a product's tile */
 
-typedef v_vec v_narrow_sums[v_narrow_rows][v_narrow_width];
+typedef v_vec v_narrow_sums[GRADC_TILE_ROWS][v_narrow_width];
 
 /* A tile's terms: a[i] times row d of b, for each pair of offsets and each vector of channels. */
 typedef struct {
-    const char *a[v_narrow_rows], *b;
+    const char *a[GRADC_TILE_ROWS], *b;
     const int64_t *a_terms, *b_terms;
     int64_t terms, channels, b_row;
 } v_narrow_terms;
+
+/* Keeps GCC from loading a vector again for each use, where there are registers to spare. */
+GRADC_INLINE v_vec v_held(v_vec x)
+{
+#if defined(__GNUC__) && GRADC_TARGET == GRADC_TARGET_AVX512
+    __asm__("" : "+v"(x));
+#endif
+    return x;
+}
 
 /* Adds one vector of channels. `rows` and `width` are constants. */
 GRADC_INLINE void v_narrow_steps(int rows, int width, v_narrow_sums sum, const v_narrow_terms *t, int64_t channel,
                                  int64_t lanes)
 {
     for (int64_t term = 0; term < t->terms; term++) {
-        v_vec a[v_narrow_rows];
-        GRADC_UNROLLED (i, rows, 3)
+        v_vec a[GRADC_TILE_ROWS];
+        GRADC_UNROLLED (i, rows, 6)
             a[i] = v_load_n((const v_real *)(t->a[i] + t->a_terms[term]) + channel, lanes);
         GRADC_UNROLLED (d, width, 4) {
-            const v_vec b = v_load_n((const v_real *)(t->b + t->b_terms[term] + d * t->b_row) + channel, lanes);
-            GRADC_UNROLLED (i, rows, 3)
+            const v_vec b = v_held(v_load_n((const v_real *)(t->b + t->b_terms[term] + d * t->b_row) + channel, lanes));
+            GRADC_UNROLLED (i, rows, 6)
                 sum[i][d] = v_fma(a[i], b, sum[i][d]);
         }
     }
@@ -77,14 +87,14 @@ GRADC_INLINE v_vec v_exchange_by(v_vec x, int64_t distance)
     return x;
 }
 
-/* A walk across pixels, a few channels at a time, defeats the processor's own prefetching. This fetches some of the
- * pixels that follow a run of `count`, which mostly belong to the next line. */
+/* A walk across pixels, a few channels at a time, defeats the processor's own prefetching. Over all channels, this
+ * fetches in order the pixels that follow a run of `count`, which mostly belong to the next line. */
 GRADC_INLINE void v_fetch_next_run(const char *run, int64_t step, int64_t count, int64_t first, int64_t last,
                                    int64_t channel)
 {
+    const uintptr_t share = (uintptr_t)run + (uintptr_t)(count * (step + channel * (int64_t)sizeof(v_real)));
     for (int64_t i = first; i < last; i++)
-        GRADC_PREFETCH(
-            (const void *)((uintptr_t)run + (uintptr_t)((count + i) * step + channel * (int64_t)sizeof(v_real))));
+        GRADC_PREFETCH((const void *)(share + (uintptr_t)i * sizeof(v_vec)));
 }
 
 /* ---- The output and the input's gradient ---- */
@@ -106,27 +116,56 @@ GRADC_INLINE v_real *v_result_pixel(const gradc_channel_sums *sums, int64_t pixe
     return (v_real *)(sums->c + pixel * sums->c_step);
 }
 
-/* One vector of results, for the box's pixels. */
-GRADC_INLINE void v_fold_by_exchange(const gradc_narrow *narrow, const gradc_channel_sums *sums, gradc_box box,
-                                     int64_t channel)
+/* One vector of results, for some pixels from `first`. `rows` and `width` are constants. */
+GRADC_INLINE void v_exchanged_tile(int rows, int width, int64_t lanes, const gradc_narrow *narrow,
+                                   const gradc_channel_sums *sums, int64_t first, int64_t channel)
+{
+    v_narrow_terms t = {.a_terms = sums->a_terms, .b_terms = sums->b_terms, .terms = sums->terms, .b_row = narrow->row};
+    char *const c = sums->c + first * sums->c_step + channel * (int64_t)sizeof(v_real);
+    const int64_t c_step = sums->c_step;
+    GRADC_UNROLLED (i, rows, 6)
+        t.a[i] = sums->a + (first + i) * sums->a_step;
+    for (int64_t d = 0; d < narrow->width; d += width) {
+        const bool add = sums->add || d;
+        v_narrow_sums sum;
+        GRADC_UNROLLED (i, rows, 6)
+            GRADC_UNROLLED (j, width, 4)
+                sum[i][j] = v_splat(0);
+        t.b = sums->b + d * narrow->row;
+        v_narrow_steps(rows, width, sum, &t, channel ^ (d & -v_lanes), lanes);
+        GRADC_UNROLLED (i, rows, 6) {
+            v_real *to = (v_real *)(c + i * c_step);
+            GRADC_UNROLLED (j, width - 1, 3)
+                sum[i][0] += v_exchange_by(sum[i][j + 1], j + 1);
+            sum[i][0] = v_exchange_by(sum[i][0], d & -width);
+            v_store_n(to, add ? sum[i][0] + v_load_n(to, lanes) : sum[i][0], lanes);
+        }
+    }
+}
+
+/* One vector of results, for all the pixels. */
+static GRADC_UNUSED GRADC_NOINLINE void v_fold_by_exchange(const gradc_narrow *narrow, const gradc_channel_sums *sums,
+                                                           int64_t channel)
 {
     const int64_t lanes = gradc_min(v_lanes, sums->channels - channel);
-    const int64_t last = box.row + box.rows;
-    v_fetch_next_run(sums->c, sums->c_step, sums->results, box.row, last, channel);
-    if (sums->terms)
-        v_fetch_next_run(sums->a + sums->a_terms[sums->terms - 1], sums->a_step, sums->results, box.row, last, channel);
-    box.columns = gradc_min(v_exchanged_width, narrow->width);
-    for (box.column = 0; box.column < narrow->width; box.column += box.columns) {
-        v_narrow_sums tile;
-        v_sum_taps(narrow, sums, box, channel ^ (box.column & -v_lanes), lanes, tile);
-        for (int64_t i = 0; i < box.rows; i++) {
-            v_vec sum = tile[i][0];
-            GRADC_UNROLLED (d, box.columns - 1, 3)
-                sum += v_exchange_by(tile[i][d + 1], d + 1);
-            sum = v_exchange_by(sum, box.column & -4);
-            v_real *to = v_result_pixel(sums, box.row + i) + channel;
-            v_store_n(to, sums->add || box.column ? sum + v_load_n(to, lanes) : sum, lanes);
-        }
+    const bool whole = lanes == v_lanes && narrow->width >= v_exchanged_width;
+    for (int64_t first = 0, rows; first < sums->results; first += rows) {
+        const int64_t left = sums->results - first;
+        rows = whole && left >= v_exchanged_rows ? v_exchanged_rows : left > 1 && narrow->width > 1 ? 2 : 1;
+        v_fetch_next_run(sums->c, sums->c_step, sums->results, first, first + rows, channel);
+        if (sums->terms)
+            v_fetch_next_run(sums->a + sums->a_terms[sums->terms - 1], sums->a_step, sums->results, first, first + rows,
+                             channel);
+        if (rows == v_exchanged_rows)
+            v_exchanged_tile(v_exchanged_rows, v_exchanged_width, v_lanes, narrow, sums, first, channel);
+        else if (whole && rows == 2)
+            v_exchanged_tile(2, v_exchanged_width, v_lanes, narrow, sums, first, channel);
+        else if (whole)
+            v_exchanged_tile(1, v_exchanged_width, v_lanes, narrow, sums, first, channel);
+        else if (rows == 2)
+            v_exchanged_tile(2, v_lanes > 1 ? 2 : 1, lanes, narrow, sums, first, channel);
+        else
+            v_exchanged_tile(1, 1, lanes, narrow, sums, first, channel);
     }
 }
 
@@ -178,20 +217,22 @@ GRADC_INLINE int64_t v_next_width(int64_t left)
 /* Channels are the outer loop, so that their part of the table stays in the first cache. */
 static GRADC_UNUSED void v_narrow_pixels(const gradc_narrow *narrow, const gradc_channel_sums *sums)
 {
-    const bool exchange = narrow->fold == GRADC_FOLD_EXCHANGE, total = narrow->fold == GRADC_FOLD_TOTAL;
-    const int64_t end = exchange ? sums->channels : narrow->groups;
-    const int64_t step = exchange ? v_lanes : total ? 1 : GRADC_NARROW_CHUNK / narrow->sources;
-    for (int64_t at = 0; at < end; at += step) {
+    if (narrow->fold == GRADC_FOLD_EXCHANGE) {
+        for (int64_t channel = 0; channel < sums->channels; channel += v_lanes)
+            v_fold_by_exchange(narrow, sums, channel);
+        return;
+    }
+    const bool total = narrow->fold == GRADC_FOLD_TOTAL;
+    const int64_t step = total ? 1 : GRADC_NARROW_CHUNK / narrow->sources;
+    for (int64_t at = 0; at < narrow->groups; at += step) {
         for (gradc_box box = {0}; box.row < sums->results; box.row += box.rows) {
             box.rows = gradc_min(v_narrow_rows, sums->results - box.row);
-            if (exchange)
-                v_fold_by_exchange(narrow, sums, box, at);
-            for (box.column = 0; !exchange && box.column < narrow->width; box.column += box.columns) {
+            for (box.column = 0; box.column < narrow->width; box.column += box.columns) {
                 box.columns = v_next_width(narrow->width - box.column);
                 if (total)
                     v_fold_by_total(narrow, sums, box, at);
                 else
-                    v_fold_by_scalars(narrow, sums, box, at, gradc_min(step, end - at));
+                    v_fold_by_scalars(narrow, sums, box, at, gradc_min(step, narrow->groups - at));
             }
         }
     }
@@ -254,6 +295,44 @@ GRADC_INLINE void v_sum_pixels(const gradc_narrow *narrow, const gradc_narrow_li
     }
 }
 
+/* Adds to up to three taps of one column, from row `first`, in a box of whole vectors. */
+static GRADC_UNUSED GRADC_NOINLINE void v_sum_exchanged(const gradc_narrow *narrow, const gradc_narrow_line *line,
+                                                        gradc_box box, int64_t tap, int64_t first)
+{
+    const gradc_tap_column *column = &line->column[tap];
+    const int64_t rows = gradc_min(v_narrow_rows, line->rows - first), at = box.row * (int64_t)sizeof(v_real);
+    const char *x[v_narrow_rows], *y = line->y + column->first * line->y_step;
+    v_narrow_sums sum;
+    GRADC_UNROLLED (i, v_narrow_rows, 3) {
+        x[i] = line->x + (line->x_rows[first + gradc_min(i, rows - 1)] + column->image + at);
+        GRADC_UNROLLED (d, v_exchanged_width, 4)
+            sum[i][d] = v_splat(0);
+    }
+    const int64_t x_step = line->x_step, y_step = line->y_step, source = box.row ^ (box.column & -v_lanes);
+    for (int64_t pixel = 0, count = column->count; pixel < count; pixel++) {
+        const v_vec all = v_exchange_by(v_load((const v_real *)(y + pixel * y_step) + source), box.column & -4);
+        v_vec a[v_narrow_rows];
+        GRADC_UNROLLED (i, v_narrow_rows, 3)
+            a[i] = v_held(v_load((const v_real *)(x[i] + pixel * x_step)));
+        GRADC_UNROLLED (d, v_exchanged_width, 4)
+            GRADC_UNROLLED (i, v_narrow_rows, 3)
+                sum[i][d] = v_fma(a[i], v_exchange_by(all, d), sum[i][d]);
+    }
+    const int64_t row = narrow->row;
+    GRADC_UNROLLED (i, rows, 3) {
+        char *to = line->table + line->table_rows[first + i] + (tap * narrow->width + box.column) * row + at;
+        GRADC_UNROLLED (d, v_exchanged_width, 4)
+            v_store((v_real *)(to + d * row), v_load((v_real *)(to + d * row)) + sum[i][d]);
+    }
+}
+
+GRADC_INLINE void v_sum_exchanged_taps(const gradc_narrow *narrow, const gradc_narrow_line *line, gradc_box box)
+{
+    for (int64_t tap = 0; tap < line->columns; tap++)
+        for (int64_t first = 0; line->column[tap].count > 0 && first < line->rows; first += v_narrow_rows)
+            v_sum_exchanged(narrow, line, box, tap, first);
+}
+
 static GRADC_UNUSED void v_narrow_taps(const gradc_narrow *narrow, const gradc_narrow_line *line)
 {
     int64_t x_pixels[GRADC_NARROW_PIXELS], unfolded_pixels[GRADC_NARROW_PIXELS];
@@ -273,10 +352,13 @@ static GRADC_UNUSED void v_narrow_taps(const gradc_narrow *narrow, const gradc_n
             v_fetch_next_run(line->y, line->y_step, line->pixels, 0, line->pixels, box.row);
         for (box.column = 0; box.column < narrow->width; box.column += width) {
             box.columns = gradc_min(width, narrow->width - box.column);
-            v_sum_pixels(
-                narrow, line, box,
-                (v_narrow_terms){
-                    .a_terms = x_pixels, .b_terms = unfolded_pixels, .channels = box.rows, .b_row = sizeof(v_vec)});
+            if (narrow->fold == GRADC_FOLD_EXCHANGE && box.rows == v_lanes && box.columns == width)
+                v_sum_exchanged_taps(narrow, line, box);
+            else
+                v_sum_pixels(
+                    narrow, line, box,
+                    (v_narrow_terms){
+                        .a_terms = x_pixels, .b_terms = unfolded_pixels, .channels = box.rows, .b_row = sizeof(v_vec)});
         }
     }
 }
