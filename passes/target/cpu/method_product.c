@@ -12,6 +12,7 @@ enum {
     B_BLOCK_BYTES = 192 << 10, /* leaves room in the second cache for a and c to pass through */
     STRIP_ROWS = 8 * GRADC_TILE_ROWS,
     STREAMED_DEPTH = 32, /* the rows of a large b that are read side by side */
+    SHALLOW_DEPTH = 128, /* the least that hides the loads and stores of c */
     LONGEST_SUM = 512,   /* of blocks, one after another */
     LEANEST_DEPTH = 32
 };
@@ -25,8 +26,8 @@ typedef struct {
     int64_t element, batch, m, n, k;
     int64_t k_run;                      /* how far k goes at one stride */
     bool a_along_k, a_along_m, a_close; /* close: cheap to read where it lies */
-    int64_t a_period;                   /* the largest power of two in its step along k, which decides the cache sets */
     bool b_along_k, b_along_n, c_along_n;
+    int64_t a_period, b_period;
     double memory; /* cycles */
 } Problem;
 
@@ -36,6 +37,12 @@ static bool runs_along(const gradc_axes *axes, int tensor, int64_t element)
     const gradc_axis *inner = gradc_innermost(axes);
     return gradc_stride(inner, tensor) == element &&
            (axes->count == 1 || inner->size * element % VECTOR_BYTES == 0 || inner->size >= 256);
+}
+
+/* Rows so far apart can fill only one line in each period of a cache. */
+static int64_t period_of(int64_t step)
+{
+    return gradc_max(step & -step, GRADC_ALIGN);
 }
 
 static Problem describe(const gradc_product *given, bool swap, MethodRequest request, const Gathering *gathering)
@@ -59,10 +66,11 @@ static Problem describe(const gradc_product *given, bool swap, MethodRequest req
         .b_along_k = gradc_innermost(&shape.k)->b == element,
         .b_along_n = runs_along(&shape.n, GRADC_B, element),
         .c_along_n = runs_along(&shape.n, GRADC_C, element),
+        .a_period = period_of(gradc_innermost(&shape.k)->a),
+        .b_period = period_of(gradc_innermost(&shape.k)->b),
     };
     const int64_t a_step = llabs(gradc_innermost(&shape.k)->a);
     p.a_close = a_step <= 2 * GRADC_ALIGN || p.k <= 8 || (a_step <= 1024 && a_step * p.k <= 16 << 10);
-    p.a_period = gradc_max(a_step & -a_step, GRADC_ALIGN);
     const double bytes = (double)p.batch * (double)element, m = (double)p.m, n = (double)p.n, k = (double)p.k;
     p.memory = memory_cycles(gathering ? gathering->bytes : bytes * m * k) + memory_cycles(bytes * k * n) +
                memory_cycles(bytes * m * n);
@@ -235,7 +243,7 @@ static void consider_blocks(const Problem *p, gradc_b_form form, int64_t columns
     }
 }
 
-/* How many steps along k of an uncopied a stay in the second cache, where a long period leaves them few sets. */
+/* How many steps along k of an uncopied a stay in the second cache. */
 static int64_t depth_in_place(const Problem *p)
 {
     return gradc_min(p->a_close ? INT64_MAX : SECOND_CACHE_BYTES / 2 / p->a_period, GRADC_MOST_OFFSETS);
@@ -274,6 +282,9 @@ static void consider_unpacked(const Problem *p, ProductPlan *best)
         consider_blocks(p, GRADC_B_IN_PLACE, GRADC_MOST_OFFSETS, cached ? STREAMED_DEPTH : STREAMED_DEPTH / 2, 0, best);
         if (cached)
             consider_blocks(p, GRADC_B_IN_PLACE, GRADC_MOST_OFFSETS / 3, STREAMED_DEPTH, 0, best);
+    } else if (p->m <= GRADC_MOST_ROWS && gradc_max(p->batch * bytes, p->k * p->b_period) <= SECOND_CACHE_BYTES / 4) {
+        /* A larger b may have to come from memory, which a walk down narrow panels does slowly. */
+        consider_blocks(p, GRADC_B_IN_PLACE, GRADC_MOST_OFFSETS, SHALLOW_DEPTH, p->a_close ? 0 : STRIP_ROWS, best);
     }
 }
 
@@ -310,8 +321,8 @@ static void consider_orientation(const Problem *p, ProductPlan *best)
     if (!must_pack(p))
         consider_unpacked(p, best);
     const gradc_b_form form = p->request.packed && !p->swap ? GRADC_B_PACKED : GRADC_B_BLOCKS;
-    const bool in_place =
-        !must_pack(p) && p->k_run >= gradc_min(p->k, 64) && (p->a_close || (p->a_along_m && depth_in_place(p) >= 128));
+    const bool in_place = !must_pack(p) && p->k_run >= gradc_min(p->k, 64) &&
+                          (p->a_close || (p->a_along_m && depth_in_place(p) >= SHALLOW_DEPTH));
     for (int leanness = 0; leanness < 4; leanness++) {
         ProductPlan found = {0};
         if (in_place)

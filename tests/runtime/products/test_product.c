@@ -345,6 +345,14 @@ Test(product_method, a_transposed_a_is_copied_only_where_that_pays)
     cr_expect_gt(strip_of_transposed(4096, 64), 0, "its rows all fall in a few cache sets");
 }
 
+Test(product_method, some_rows_read_only_a_small_b_where_it_lies)
+{
+    const gradc_product small = matrices(32, 160, 160, false, false), large = matrices(32, 768, 768, false, false);
+    const MethodRequest request = {4, 1, INT64_MAX, .packed = false};
+    cr_expect_eq(plan_product(&small, request, NULL).method.form, GRADC_B_IN_PLACE);
+    cr_expect_eq(plan_product(&large, request, NULL).method.form, GRADC_B_BLOCKS);
+}
+
 Test(product_method, scratch_follows_the_shape_and_the_limit)
 {
     const gradc_product tiny = matrices(4, 6, 10, false, false);
