@@ -79,7 +79,7 @@ static int features_axis(const Node *product, int data)
     if (last < 0 || points_along_last(product, product->in[data]) < MANY_POINTS ||
         has_label(product, !data, labels[last]))
         return -1;
-    const bool tile = belongs_to_tile(product->in[!data]); /* of which only the last is short */
+    const bool tile = belongs_to_tile(product->in[!data]); /* only the last tile is shorter than its bound */
     for (int k = 0; k < last; k++) {
         const Size length = product->shape.axis[k];
         if (!has_label(product, data, labels[k]) && (tile ? length->high : length->low) >= FEWEST_FEATURES)

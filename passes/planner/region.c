@@ -171,9 +171,12 @@ static void store_small_reductions(Region *r)
     VEC_EACH (Node *, node, r->nodes)
         if (r->stored[(*node)->id] && !r->slicing->sunk[(*node)->id])
             largest = gradc_max(largest, node_bytes(*node));
-    VEC_EACH (Node *, node, r->nodes)
-        r->stored[(*node)->id] |= node_family(*node) == FAMILY_REDUCTION && repeats(visits[(*node)->id]) &&
-                                  32 * node_bytes(*node) <= gradc_min(largest, node_bytes((*node)->in[0]));
+    VEC_EACH (Node *, entry, r->nodes) {
+        const Node *node = *entry;
+        const bool made_again = visits[node->id] >> r->phase[node->id] & 1 && repeats(visits[node->id]);
+        r->stored[node->id] |= node_family(node) == FAMILY_REDUCTION && made_again &&
+                               32 * node_bytes(node) <= gradc_min(largest, node_bytes(node->in[0]));
+    }
 }
 
 static void measure(Region *r)

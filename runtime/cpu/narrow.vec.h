@@ -21,7 +21,7 @@ typedef struct {
 /* Keeps GCC from loading a vector again for each use, where there are registers to spare. */
 GRADC_INLINE v_vec v_held(v_vec x)
 {
-#if defined(__GNUC__) && GRADC_TARGET == GRADC_TARGET_AVX512
+#if defined(__GNUC__) && GRADC_TARGET == GRADC_TARGET_AVX512 && !defined(GRADC_GENERIC_VECTORS)
     __asm__("" : "+v"(x));
 #endif
     return x;
