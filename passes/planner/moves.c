@@ -142,10 +142,11 @@ static bool crop_smaller(Choices *c, const Breakdown *peak)
     return peak->has_reach && c->crop >= 16 * SMALLEST_TILE;
 }
 
+/* Not on one thread, whose search is for the least budget and has no effort to spare. */
 static bool crop_larger(Choices *c, const Breakdown *peak)
 {
     c->crop *= 2;
-    return c->crop && peak->has_reach;
+    return c->crop && c->threads > 1 && peak->has_reach;
 }
 
 static bool cut_whole_finer(Choices *c, const Breakdown *peak)
