@@ -45,24 +45,37 @@ Trial offloading_trial(const Problem *problem, const Trial *trial, int64_t bytes
     return lower_trial(problem, trial->graph, choices);
 }
 
-Trial replay_trial(const Problem *problem, Choices choices, const Observer *observer)
+static const Graph *run_stages(Pipeline pipeline)
 {
-    Builder b = {.arena = arena_new(), .sizes = problem->sizes};
-    Pipeline pipeline = {&b, problem, &choices, .observer = observer};
-    const Graph *graph = problem->graph;
+    const Graph *graph = pipeline.problem->graph;
     for (Stage stage = STAGE_JOINT; stage <= STAGE_FINAL; stage++)
         graph = run_stage(&pipeline, stage, graph);
+    return graph;
+}
+
+void observe_trial(const Problem *problem, const Trial *trial, const Observer *observer)
+{
+    Builder b = {.arena = arena_new(), .sizes = problem->sizes};
+    run_stages((Pipeline){&b, problem, &trial->choices, .observer = observer});
+    observer->see(observer->context, "rematerialize", trial->graph);
+    arena_free(b.arena);
+}
+
+Trial replay_trial(const Problem *problem, Choices choices)
+{
+    Builder b = {.arena = arena_new(), .sizes = problem->sizes};
+    const Graph *graph = run_stages((Pipeline){&b, problem, &choices, .observer = NULL});
     Choices first = choices;
     first.evictions = 0;
     first.last_offload = 0;
     Trial trial = lower_trial(problem, graph, first);
     for (int k = 0; k < choices.evictions; k++) {
         const Victims victims = choose_victims(b.arena, trial.graph, trial.plan, choices.eviction[k]);
+        if (!victims.top) /* the plan may differ a little from the one that the search made */
+            break;
         arena_adopt(b.arena, trial.arena);
         trial = next_trial(problem, &trial, &victims);
     }
-    if (observer)
-        observer->see(observer->context, "rematerialize", trial.graph);
     arena_free(b.arena);
     return trial;
 }

@@ -22,7 +22,10 @@ Trial next_trial(const Problem *problem, const Trial *trial, const Victims *vict
 /* The same graph, with that many bytes offloaded. No eviction may follow. */
 Trial offloading_trial(const Problem *problem, const Trial *trial, int64_t bytes);
 
-/* Makes a trial again, up to its last eviction. An observer, if there is one, is shown every pass. */
-Trial replay_trial(const Problem *problem, Choices choices, const Observer *observer);
+/* Makes a trial again, up to its last eviction. */
+Trial replay_trial(const Problem *problem, Choices choices);
+
+/* Shows the graph after each pass, and last the trial's own. */
+void observe_trial(const Problem *problem, const Trial *trial, const Observer *observer);
 
 #endif

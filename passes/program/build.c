@@ -186,7 +186,7 @@ static void describe_largest_run(Build *build, const Planning *p, const Trial *t
     build->seconds = trial_cost(frontier, trial);
     build->fastest_seconds = frontier->options.items->cost;
     if (observer->see)
-        arena_free(replay_trial(&p->problem, trial->choices, observer).arena);
+        observe_trial(&p->problem, trial, observer);
 }
 
 static Planning *plan_leading_runs(Plannings all, bool searching)
@@ -234,7 +234,7 @@ static void plan_runs(Build *build, const BuildOptions *options)
     VEC_EACH (Planning, p, all) {
         Option usual, *option = frontier_within(&p->found.frontier, room);
         if (options->budget == BUDGET_NONE) {
-            const Trial trial = replay_trial(&p->problem, p->found.usual, NULL);
+            const Trial trial = replay_trial(&p->problem, p->found.usual);
             option = &usual;
             usual = option_of(&p->found.frontier, &trial);
             option_bytes(option);

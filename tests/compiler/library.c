@@ -26,7 +26,8 @@ void force_choices(Build *build, Choices choices)
                              {build->orders.items, NULL, true, model->outputs.count - 1, .target = build->target},
                              offloaded_widths(build)};
     choices.piece = !problem.offloaded ? 0 : choices.piece ? choices.piece : INT32_MAX;
-    const Trial trial = replay_trial(&problem, choices, &(Observer){verify, &(int){0}});
+    const Trial trial = replay_trial(&problem, choices);
+    observe_trial(&problem, &trial, &(Observer){verify, &(int){0}});
     arena_adopt(arena, trial.arena);
     allocate(arena, trial.plan);
     training->plan = trial.plan;
